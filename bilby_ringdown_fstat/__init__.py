@@ -1,0 +1,32 @@
+"""Black-hole ringdown analysis for bilby and bilby_pipe.
+
+Names are imported when first used, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "FStatisticLikelihood": "likelihoods.f_statistic",
+    "TruncatedTimeDomainLikelihood": "likelihoods.time_domain",
+    "RingdownPriorDict": "pipe.priors",
+    "generate_ringdown_parameters": "pipe.generation",
+    "full_log_bayes_factor": "pipe.evidence",
+    "kerr_ringdown": "pipe.waveforms",
+    "RingdownWaveformGenerator": "pipe.waveforms",
+    "latex_label": "labels",
+    "RingdownError": "errors",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}. It has: {', '.join(_MODULES)}.")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_MODULES]

@@ -1,0 +1,1 @@
+"""Conditioning: from bilby's interferometers to the analysed samples and their covariance."""

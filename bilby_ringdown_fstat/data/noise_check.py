@@ -1,0 +1,96 @@
+"""Does the strain look like the noise that the PSD describes?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from bilby.core.utils import logger
+from scipy import ndimage, signal, stats
+
+from ..arrays import Array
+from ..errors import RingdownError
+from .covariance import Covariance
+from .psd import NoiseSpectrum
+
+WARN_OUTSIDE = (0.6, 1.5)
+REFUSE_OUTSIDE = (0.5, 2.0)
+STRETCH = 1.0  # seconds of strain checked, where there is that much
+_MEMORY = 0.25  # seconds of later strain that the whitening filter reads
+_BLOCK = 0.125  # seconds in each spectrum that `contains_noise` looks at
+_FEWEST_SAMPLES = 32  # independent ones, for a variance worth recording
+_DEAD_SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class NoiseCheck:
+    """The whitened variance after the ringdown, which is 1 for noise that follows the PSD."""
+
+    variance: float
+    independent_samples: int
+    noise_free: bool
+
+    def _outside(self, limits: tuple[float, float], chance: float) -> bool:
+        """A short stretch widens the limits, so that sound noise fails only with probability `chance`."""
+        low, high = stats.chi2.ppf([chance, 1 - chance], self.independent_samples) / self.independent_samples
+        return not min(low, limits[0]) <= self.variance <= max(high, limits[1])
+
+    def enforce(self, name: str, refuse: bool) -> None:
+        """Warn of a doubtful variance, and raise for a bad one if `refuse`."""
+        if self.noise_free:
+            logger.info(f"{name}: the strain has no noise, so the noise check does not apply.")
+            return
+        if self.independent_samples < _FEWEST_SAMPLES:
+            logger.warning(
+                f"{name}: too little strain follows the ringdown for the noise check. Raise post-trigger-duration."
+            )
+            return
+        message = f"{name}: the whitened variance after the ringdown is {self.variance:.3g}, where 1 is expected."
+        causes = "Look for an ASD given as a PSD, a line missing from the PSD, a glitch, or a PSD made at another rate."
+        if refuse and self._outside(REFUSE_OUTSIDE, 1e-6):
+            raise RingdownError(f"{message} The noise check fails. {causes} noise_check: False runs regardless.")
+        if self._outside(WARN_OUTSIDE, 1e-3):
+            logger.warning(f"{message} {causes}")
+        else:
+            logger.info(message)
+
+
+def _in_band(spectrum: NoiseSpectrum, frequencies: Array) -> Array:
+    return np.asarray(np.interp(frequencies, spectrum.frequencies, spectrum.in_band) > 0.5)
+
+
+def _contains_noise(whitened: Array, rate: float, spectrum: NoiseSpectrum) -> bool:
+    """Noise is broadband and lasts. A simulated signal is narrowband, except at its onset."""
+    length = round(_BLOCK * rate)
+    blocks = whitened[: len(whitened) // length * length].reshape(-1, length)
+    band = _in_band(spectrum, np.fft.rfftfreq(length, 1 / rate))
+    if not len(blocks) or not band.any():
+        return True
+    power = signal.periodogram(blocks, fs=2, window="blackmanharris", detrend=False)[1][:, band]
+    floor = np.median(power, axis=1)
+    noisy = (floor > 1e-2) | ((floor > 1e-10) & (floor > 0.1 * power.mean(axis=1)))
+    return bool(noisy.sum() >= max(len(blocks) // 4, min(4, len(blocks))))
+
+
+def check_noise(name: str, strain: Array, rate: float, spectrum: NoiseSpectrum, quiet_from: int) -> NoiseCheck:
+    """Whiten conditioned strain and measure its variance from the sample `quiet_from` on.
+
+    The variance is that of the band, where the PSD is meant to be right. Power outside the band counts
+    only where it exceeds what the raised PSD allows.
+    """
+    lags = spectrum.autocovariance()[: min(round(_MEMORY * rate), len(strain) // 2 + 1)]
+    # Predicting each sample from later ones keeps the merger out of the stretch.
+    whitened = signal.correlate(strain, Covariance(lags, name).forward, mode="valid", method="fft")
+    noise_free = not _contains_noise(whitened, rate, spectrum)
+    stretch = whitened[quiet_from : quiet_from + round(STRETCH * rate)]
+    if len(stretch) < _FEWEST_SAMPLES:
+        return NoiseCheck(np.nan, 0, noise_free)
+    power = np.abs(np.fft.fft(stretch, norm="ortho")) ** 2
+    band = _in_band(spectrum, np.abs(np.fft.fftfreq(len(stretch), 1 / rate)))
+    excess = max(0.0, float(np.sum(power[~band] - 1)))
+    return NoiseCheck(float((power[band].sum() + excess) / max(band.sum(), 1)), int(band.sum()), noise_free)
+
+
+def first_gap(strain: Array) -> int | None:
+    """The index of the first run of zeros, which resampling may have turned into tiny numbers."""
+    size = np.abs(strain)
+    dead = ndimage.maximum_filter1d(size, _DEAD_SAMPLES, mode="nearest") <= 1e-7 * np.sqrt(np.mean(size**2))
+    return int(dead.argmax()) if dead.any() else None

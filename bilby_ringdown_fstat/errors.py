@@ -1,0 +1,16 @@
+"""The one exception that bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RingdownError(ValueError):
+    """Input that cannot be analysed. The message says why, and what to write instead."""
+
+
+def suggestion(given: object, valid: Iterable[str]) -> str:
+    """Name the valid spelling nearest to `given`, and list them all."""
+    names = list(valid)
+    nearest = get_close_matches(str(given).lower(), names, n=1, cutoff=0.4)
+    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{guess}Choose from: {', '.join(names)}."

@@ -1,0 +1,23 @@
+"""Compiled arithmetic: arrays in, arrays out.
+
+Each kernel is imported when it is first used, because numba is slow to load.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "inner_products": "gohberg_semencul",
+    "kerr_modes": "kerr",
+    "log_likelihood_ratios": "quadratic_form",
+    "overlaps": "quadratic_form",
+    "log_profiles": "quadratic_form",
+    "integrate_amplitudes": "amplitude_integral",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(name)
+    globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return globals()[name]

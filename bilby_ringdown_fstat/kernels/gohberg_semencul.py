@@ -1,0 +1,119 @@
+"""Inner products of damped sinusoids in O(N), with no template built.
+
+A mode is z^n with z = exp(i omega dt). For a Toeplitz covariance C, the Gohberg-Semencul formula gives
+
+    sum_ij (C^-1)_ij z^i w^j = (P(z) P(w) - Q(z) Q(w)) / (1 - z w),
+
+and the projection on the data is D(z) = sum_n (C^-1 d)_n z^n. data/covariance.py makes the coefficients.
+"""
+
+import cmath
+
+import numpy as np
+
+from ..arrays import Array
+from .jit import compiled, helper
+
+BLOCK = 32
+_NEGLIGIBLE_LOG = 46.0  # powers below e^-46 = 1e-20 are dropped, long before they become denormal
+
+
+@helper
+def _fill_powers(z: complex, blocks: int, real: Array, imaginary: Array) -> None:
+    """z^n for the first `blocks` blocks of samples."""
+    step = 1 + 0j
+    for n in range(BLOCK):
+        real[n], imaginary[n] = step.real, step.imag
+        step *= z
+    factor = step
+    for block in range(1, blocks):
+        for n in range(BLOCK):
+            index = np.uint64(block * BLOCK + n)
+            real[index] = factor.real * real[n] - factor.imag * imaginary[n]
+            imaginary[index] = factor.real * imaginary[n] + factor.imag * real[n]
+        factor *= step
+
+
+@helper
+def _evaluate(rows: Array, real: Array, imaginary: Array, count: int) -> tuple[complex, complex, complex]:
+    """The three polynomials of one detector."""
+    p_re = p_im = q_re = q_im = d_re = d_im = 0.0
+    for n in range(count):
+        p_re += rows[0, n] * real[n]
+        p_im += rows[0, n] * imaginary[n]
+        q_re += rows[1, n] * real[n]
+        q_im += rows[1, n] * imaginary[n]
+        d_re += rows[2, n] * real[n]
+        d_im += rows[2, n] * imaginary[n]
+    return complex(p_re, p_im), complex(q_re, q_im), complex(d_re, d_im)
+
+
+@helper
+def _divide(numerator: complex, denominator: complex) -> complex:
+    return numerator * denominator.conjugate() * (1 / (denominator.real**2 + denominator.imag**2))
+
+
+@helper
+def _fill_gram(z: Array, p: Array, q: Array, gram: Array) -> None:
+    detectors, modes = p.shape
+    for j in range(modes):
+        for k in range(j + 1):
+            plain = mixed = 0j
+            for d in range(detectors):
+                plain += p[d, j] * p[d, k] - q[d, j] * q[d, k]
+                mixed += p[d, j] * p[d, k].conjugate() - q[d, j] * q[d, k].conjugate()
+            plain = 0.5 * _divide(plain, 1 - z[j] * z[k])
+            mixed = 0.5 * _divide(mixed, 1 - z[j] * z[k].conjugate())
+            a, b = 2 * j, 2 * k
+            gram[a, b] = gram[b, a] = mixed.real + plain.real
+            gram[a + 1, b + 1] = gram[b + 1, a + 1] = mixed.real - plain.real
+            gram[a, b + 1] = gram[b + 1, a] = mixed.imag - plain.imag
+            gram[a + 1, b] = gram[b, a + 1] = -mixed.imag - plain.imag
+
+
+@compiled
+def inner_products(omega: Array, response: Array, polynomials: Array, offsets: Array, step: float) -> Array:
+    """The Gram matrix M and projections s, summed over detectors, so that ln L = B.s - B.M.B / 2.
+
+    Detector d sees Re sum_k response[d, k] (B[2k] + i B[2k+1]) exp(i omega[k] t). A mode above the
+    Nyquist frequency is absent from sampled strain, so it is left out rather than aliased.
+
+    Parameters
+    ----------
+    omega : (points, modes), 2 pi f + i / tau in 1/s. NaN marks a point with no waveform.
+    response : (points, detectors, modes)
+    polynomials : (detectors, 3, samples padded to a multiple of BLOCK), coefficients of P, Q and D.
+    offsets : (detectors,), time of the first sample in seconds after the start.
+    step : seconds between samples.
+
+    Returns
+    -------
+    (points, 2 modes + 1, 2 modes): the rows of M, then s.
+    """
+    points, detectors, modes = response.shape
+    samples = polynomials.shape[2]
+    products = np.empty((points, 2 * modes + 1, 2 * modes))
+    powers = np.empty((2, samples))
+    work = np.empty((3, detectors, modes), np.complex128)
+    real, imaginary, z, p, q = powers[0], powers[1], work[0, 0], work[1], work[2]
+    for point in range(points):
+        for k in range(modes):
+            exponent = 1j * omega[point, k]
+            z[k] = cmath.exp(exponent * step)
+            decay = -exponent.real * step
+            blocks = samples // BLOCK
+            if decay * samples > _NEGLIGIBLE_LOG:
+                blocks = int(_NEGLIGIBLE_LOG / decay) // BLOCK + 1
+            _fill_powers(z[k], blocks, real, imaginary)
+            projection = 0j
+            for d in range(detectors):
+                factor = 0j if exponent.imag * step > np.pi else response[point, d, k]
+                if offsets[d] != 0:
+                    factor *= cmath.exp(exponent * offsets[d])
+                at_p, at_q, at_d = _evaluate(polynomials[d], real, imaginary, blocks * BLOCK)
+                p[d, k], q[d, k] = factor * at_p, factor * at_q
+                projection += factor * at_d
+            products[point, 2 * modes, 2 * k] = projection.real
+            products[point, 2 * modes, 2 * k + 1] = -projection.imag
+        _fill_gram(z, p, q, products[point])
+    return products

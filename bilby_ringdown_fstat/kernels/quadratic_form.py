@@ -1,0 +1,90 @@
+"""ln L = B.s - B.M.B / 2, at given amplitudes and at its maximum over them."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from .jit import compiled, helper
+
+_DEPENDENT = 1e-13  # a pivot this far below its diagonal element is rounding error
+
+
+@helper
+def factorise(matrix: Array) -> bool:
+    """Cholesky in place: the rows of M become L, with 1 / L_ii on its diagonal, and s becomes L^-1 s.
+
+    Directions that the others already span are dropped. Returns whether there were none.
+    """
+    size = matrix.shape[1]
+    definite = True
+    for j in range(size):
+        pivot = matrix[j, j]
+        for k in range(j):
+            pivot -= matrix[j, k] ** 2
+        if pivot <= _DEPENDENT * abs(matrix[j, j]):
+            definite, matrix[j, j] = False, 0.0
+        else:
+            matrix[j, j] = 1 / math.sqrt(pivot)
+        for i in range(j + 1, size + 1):
+            total = matrix[i, j]
+            for k in range(j):
+                total -= matrix[i, k] * matrix[j, k]
+            matrix[i, j] = total * matrix[j, j]
+    return definite
+
+
+@helper
+def peak(factor: Array) -> float:
+    """s.M^-1.s / 2, from the output of `factorise`."""
+    size = factor.shape[1]
+    total = 0.0
+    for i in range(size):
+        total += 0.5 * factor[size, i] ** 2
+    return total
+
+
+@compiled
+def log_profiles(products: Array) -> Array:
+    """ln L maximised over the amplitudes, for each point of `inner_products`."""
+    result = np.empty(len(products))
+    factors = products.copy()
+    for point in range(len(products)):
+        factorise(factors[point])
+        value = peak(factors[point])
+        result[point] = value if math.isfinite(value) else -np.inf
+    return result
+
+
+@helper
+def _overlap(products: Array, values: Array, b: Array) -> tuple[float, float]:
+    size = len(b)
+    first = len(values) - size
+    for i in range(0, size, 2):
+        amplitude, phase = values[first + i], values[first + i + 1]
+        b[i], b[i + 1] = amplitude * math.cos(phase), amplitude * math.sin(phase)
+    with_data = with_self = 0.0
+    for i in range(size):
+        with_data += products[size, i] * b[i]
+        for j in range(size):
+            with_self += b[i] * products[i, j] * b[j]
+    return with_data, with_self
+
+
+@compiled
+def overlaps(products: Array, values: Array) -> Array:
+    """(2, points): <d|h> and <h|h>. The last columns of `values` are each mode's amplitude and phase in turn."""
+    result, b = np.empty((2, len(products))), np.empty(products.shape[2])
+    for point in range(len(products)):
+        result[0, point], result[1, point] = _overlap(products[point], values[point], b)
+    return result
+
+
+@compiled
+def log_likelihood_ratios(products: Array, values: Array) -> Array:
+    """ln L for each point, with `values` as for `overlaps`."""
+    result, b = np.empty(len(products)), np.empty(products.shape[2])
+    for point in range(len(products)):
+        with_data, with_self = _overlap(products[point], values[point], b)
+        result[point] = with_data - 0.5 * with_self if math.isfinite(with_self) else -np.inf
+    return result

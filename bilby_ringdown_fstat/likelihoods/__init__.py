@@ -1,0 +1,1 @@
+"""The bilby likelihoods, and the priors that they accept."""

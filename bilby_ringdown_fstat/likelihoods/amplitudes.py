@@ -1,0 +1,74 @@
+"""The amplitude priors that can be integrated out, as the kernel takes them."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+from bilby.core.prior import LogUniform, PowerLaw, Prior, Uniform
+from scipy import special
+from scipy.stats import qmc
+
+from .. import kernels
+from ..arrays import Array
+from ..errors import RingdownError
+from ..modes import Mode
+
+EXPONENTS = (-4.0, 4.0)  # the power laws that benchmarks/marginal_accuracy.py checks
+MAX_POINTS = 4096
+_BITS = 30
+_OTHERWISE = "TruncatedTimeDomainLikelihood takes any prior."
+
+
+@cache
+def _sobol(dimensions: int) -> Array:
+    points = qmc.Sobol(dimensions, bits=_BITS, seed=0).random(MAX_POINTS)
+    return np.ascontiguousarray(points.T * 2**_BITS, dtype=np.int32)
+
+
+def _prior_row(name: str, prior: Prior) -> list[float]:
+    """minimum / maximum, the exponent, the maximum, and ln of the density's normalisation."""
+    # Exact types, because a subclass may have any density.
+    if type(prior) not in (Uniform, LogUniform, PowerLaw) or not np.isfinite(prior.maximum):
+        raise RingdownError(
+            f"The F-statistic cannot integrate the {type(prior).__name__} prior of {name} accurately. "
+            f"Use Uniform, LogUniform or PowerLaw, with a finite maximum. {_OTHERWISE}"
+        )
+    lower, exponent = prior.minimum / prior.maximum, float(getattr(prior, "alpha", 0))
+    if not EXPONENTS[0] <= exponent <= EXPONENTS[1]:
+        raise RingdownError(
+            f"The F-statistic cannot integrate the PowerLaw prior of {name} accurately: alpha must be "
+            f"from {EXPONENTS[0]:g} to {EXPONENTS[1]:g}, not {exponent:g}. {_OTHERWISE}"
+        )
+    if lower == 0 and exponent <= -1:
+        raise RingdownError(f"The {type(prior).__name__} prior of {name} diverges at 0. Give it a positive minimum.")
+    mass = -np.log(lower) * special.exprel((exponent + 1) * np.log(lower)) if lower else 1 / (exponent + 1)
+    return [lower, exponent, prior.maximum, -np.log(mass)]
+
+
+def _check_phase(name: str, prior: Prior) -> None:
+    if type(prior) is not Uniform or abs(prior.maximum - prior.minimum - 2 * np.pi) > 0.01:
+        raise RingdownError(
+            f"The F-statistic needs {name} to be uniform over 2 pi, not {prior!r}. Remove its prior. {_OTHERWISE}"
+        )
+
+
+class AmplitudeIntegral:
+    """Integrates over every mode's amplitude and phase, given `Network.products`."""
+
+    def __init__(self, priors: Mapping[str, Prior], modes: tuple[Mode, ...]) -> None:
+        for mode in modes:
+            _check_phase(f"phase_{mode}", priors[f"phase_{mode}"])
+        self._priors = np.array([_prior_row(f"amplitude_{mode}", priors[f"amplitude_{mode}"]) for mode in modes])
+        self._sobol = _sobol(2 * len(modes))
+        self._no_draws = np.empty((0, 2 * len(modes) + 1))
+
+    def log_marginal(self, products: Array) -> Array:
+        """ln of the likelihood ratio averaged over the prior."""
+        return kernels.integrate_amplitudes(products, self._priors, self._sobol, self._no_draws)
+
+    def draw(self, products: Array, rng: np.random.Generator) -> Array:
+        """(points, modes) values of A exp(i phi), one from each point's posterior."""
+        draws = rng.random((len(products), self._no_draws.shape[1]))
+        values = kernels.integrate_amplitudes(products, self._priors, self._sobol, draws)
+        draws[~np.isfinite(values)] = np.nan
+        return draws[:, 0:-1:2] + 1j * draws[:, 1::2]

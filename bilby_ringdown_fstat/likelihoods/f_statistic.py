@@ -1,0 +1,51 @@
+"""The likelihood with amplitudes and phases integrated out, or maximised."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from bilby.core.prior import Prior
+from bilby.core.utils import logger
+
+from .. import kernels
+from ..arrays import Array
+from ..models.kerr import per_mode
+from .amplitudes import AmplitudeIntegral
+from .base import RingdownLikelihood, chunks
+
+
+class FStatisticLikelihood(RingdownLikelihood):
+    """The exact marginal over the amplitudes, or with `statistic: profile` the maximum. See `RingdownLikelihood`."""
+
+    def _choose_sampled(self, priors: dict[str, Prior]) -> dict[str, Prior]:
+        self.amplitudes = AmplitudeIntegral(priors, self.settings.modes)
+        if self.settings.statistic == "profile":
+            logger.warning(
+                "With statistic: profile, a stock sampler's evidence is partial, and no use in a Bayes factor. "
+                "bilby_ringdown_fstat.full_log_bayes_factor(result) gives the full one."
+            )
+        integrated = per_mode(self.settings.modes, "amplitude", "phase")
+        return {name: prior for name, prior in priors.items() if name not in integrated}
+
+    def _statistic(self, products: Array, values: Array) -> Array:
+        if self.settings.statistic == "profile":
+            return kernels.log_profiles(products)
+        return self.amplitudes.log_marginal(products)
+
+    def reconstruct(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+        """Draw amplitudes and phases from their posterior, given the other parameters.
+
+        With the profile, also give `log_marginal_over_profile`, from which the full evidence follows.
+        """
+        values, shape = self._columns(parameters)
+        draws, corrections = [], []
+        for chunk in chunks(values):
+            products = self.products(chunk)
+            draws.append(self.amplitudes.draw(products, rng))
+            if self.settings.statistic == "profile":
+                corrections.append(self.amplitudes.log_marginal(products) - kernels.log_profiles(products))
+        columns = {"log_marginal_over_profile": np.concatenate(corrections)} if corrections else {}
+        for mode, amplitude in zip(self.settings.modes, np.concatenate(draws).T, strict=True):
+            columns[f"amplitude_{mode}"] = np.abs(amplitude)
+            columns[f"phase_{mode}"] = np.angle(amplitude) % (2 * np.pi)
+        return {name: column.reshape(shape)[()] for name, column in columns.items()}

@@ -1,0 +1,155 @@
+"""From the priors that a user states to the priors that a sampler needs.
+
+A likelihood rearranges the user's dict in place, since bilby and bilby_pipe sample that same object: it
+fills in defaults, and takes out what is integrated. The dict remembers both, so the next likelihood
+starts from what the user wrote.
+"""
+
+import copy
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict, Sine, Uniform
+from bilby.gw.detector import get_empty_interferometer
+
+from ..data.segment import Source
+from ..errors import RingdownError, suggestion
+from ..labels import latex_label, unit
+from ..modes import Mode, join_modes
+
+_TIME = re.compile(r"(geocent|[A-Z][A-Z0-9]+)_time")
+_PER_MODE = re.compile(r"(amplitude|phase|delta_frequency|delta_damping_time)_(\d{3})")
+_EXAMPLES = {"final_mass": "Uniform(100, 500)", "final_spin": "Uniform(0, 0.99)"}
+
+
+@dataclass(frozen=True)
+class Rearrangement:
+    """What the last likelihood did to a PriorDict."""
+
+    removed: dict[str, Prior] = field(default_factory=dict)
+    added: dict[str, Prior] = field(default_factory=dict)
+
+
+def stated_priors(priors: Mapping[str, Any]) -> dict[str, Prior]:
+    """The priors as the user wrote them, with any later edits."""
+    if not isinstance(priors, Mapping):
+        raise RingdownError(f"priors must be a RingdownPriorDict, not {priors!r}.")
+    last = getattr(priors, "rearrangement", Rearrangement())
+    own = {name: prior for name, prior in priors.items() if last.added.get(name) is not prior}
+    stated = dict(PriorDict({**last.removed, **own}))
+    for name, prior in stated.items():
+        if not isinstance(prior, Prior):
+            raise RingdownError(f"The prior for {name}, {prior!r}, is neither a number nor a bilby prior.")
+    return stated
+
+
+def rearrange(priors: Mapping[str, Any], sampled: Mapping[str, Prior]) -> PriorDict:
+    """Make `priors` hold just `sampled`, and return a copy. A plain dict, with no memory, is left alone."""
+    stated = stated_priors(priors)
+    target = priors if isinstance(priors, PriorDict) else PriorDict()
+    target.clear()
+    target.update(sampled)
+    target.rearrangement = Rearrangement(
+        removed={name: prior for name, prior in stated.items() if name not in sampled},
+        added={name: prior for name, prior in sampled.items() if name not in stated},
+    )
+    return copy.copy(target)
+
+
+def labelled(name: str, prior: Prior) -> Prior:
+    """A copy of the prior with the parameter's name, and its label and unit unless the user gave them."""
+    prior = copy.copy(prior)
+    label = latex_label(name, with_unit=False)
+    if label.startswith("$") and prior.latex_label in (None, prior.name):
+        prior.latex_label, prior.unit = label, prior.unit or unit(name)
+    prior.name = name
+    return prior
+
+
+def _check_names(names: Collection[str], modes: tuple[Mode, ...], valid: list[str]) -> None:
+    for name in names:
+        if name in valid or _TIME.fullmatch(name):
+            continue
+        if name.startswith("recalib_"):
+            raise RingdownError(f"Calibration is not modelled: remove calibration-model, which adds {name}.")
+        if match := _PER_MODE.fullmatch(name):
+            raise RingdownError(
+                f"There is a prior for {name}, but {match[2]} is not in modes ({join_modes(modes)}). "
+                "Add the mode or remove the prior."
+            )
+        raise RingdownError(f"Unknown prior '{name}'. {suggestion(name, [*valid, 'geocent_time'])}")
+
+
+def complete_priors(stated: Mapping[str, Prior], modes: tuple[Mode, ...], names: list[str]) -> dict[str, Prior]:
+    """Check the names, give each mode its amplitude, and add the defaults. `names` are the model's parameters."""
+    free = [name for name, prior in stated.items() if not isinstance(prior, Constraint)]
+    _check_names(free, modes, [*names, "amplitude", "ra", "dec"])
+    for name, example in _EXAMPLES.items():
+        if name not in free:
+            raise RingdownError(f"{name} has no prior. State one, such as {name}: {example}.")
+    defaults = {"theta_jn": Sine(), "psi": Uniform(0, np.pi, boundary="periodic")}
+    for mode in modes:
+        if f"amplitude_{mode}" not in stated and "amplitude" not in free:
+            raise RingdownError(
+                f"amplitude_{mode} has no prior, and the evidence depends on it. State one for every mode, "
+                "in strain, such as amplitude: Uniform(0, 5e-19)."
+            )
+        if f"amplitude_{mode}" not in stated:
+            shared = labelled(f"amplitude_{mode}", stated["amplitude"])
+            shared.latex_label = latex_label(shared.name)
+            defaults[shared.name] = shared
+        defaults[f"phase_{mode}"] = Uniform(0, 2 * np.pi, boundary="periodic")
+    complete = {name: prior for name, prior in stated.items() if name != "amplitude"}
+    complete |= {name: prior for name, prior in defaults.items() if name not in stated}
+    return {name: labelled(name, prior) for name, prior in complete.items()}
+
+
+def check_constraints(priors: Mapping[str, Any], sampled: Mapping[str, Prior]) -> None:
+    """bilby ignores a constraint on a name that the priors' conversion function does not produce."""
+    constrained = [name for name, prior in sampled.items() if isinstance(prior, Constraint)]
+    if not constrained:
+        return
+    sample = {name: prior.rescale(0.5) for name, prior in sampled.items() if name not in constrained}
+    try:
+        known = getattr(priors, "conversion_function", dict)(sample)
+    except KeyError as missing:
+        raise RingdownError(f"A constraint needs {missing}, which this likelihood does not sample.") from None
+    for name in constrained:
+        if name not in known:
+            raise RingdownError(
+                f"The constraint on {name} would be ignored, as the priors' conversion_function does not give it."
+            )
+
+
+def fixed_source(priors: Mapping[str, Prior], time_reference: str | None) -> tuple[Source, dict[str, float]]:
+    """The peak time and sky position, and the same under the names that the priors use."""
+    times = [name for name in priors if _TIME.fullmatch(name)]
+    time = times[0] if times else "geocent_time"
+    if time_reference is not None:
+        time = "geocent_time" if time_reference.startswith("geocent") else f"{time_reference}_time"
+    for other in set(times) - {time}:
+        raise RingdownError(
+            f"There is a prior for {other}, but the time reference asks for {time}. Give one peak time, "
+            f"and set time-reference = {other.removesuffix('_time')} to use {other}."
+        )
+    meanings = {
+        time: "the GPS time of the peak of h+^2 + hx^2, which is not a full-signal model's coalescence time",
+        "ra": "the right ascension in radians",
+        "dec": "the declination in radians",
+    }
+    for name, meaning in meanings.items():
+        if not isinstance(priors.get(name), DeltaFunction) or not np.isfinite(priors[name].peak):
+            raise RingdownError(
+                f"{name} is {'sampled' if name in priors else 'missing'}, but it decides which samples are "
+                f"analysed, so it must be fixed. In the priors write `{name}: <number>`, with {meaning}."
+            )
+    fixed = {name: float(priors[name].peak) for name in meanings}
+    peak, ra, dec = fixed.values()
+    if abs(dec) > np.pi / 2 or abs(ra) > 2 * np.pi:
+        raise RingdownError(f"ra = {ra:g} and dec = {dec:g} must be in radians.")
+    if time != "geocent_time":
+        peak -= get_empty_interferometer(time.removesuffix("_time")).time_delay_from_geocenter(ra, dec, peak)
+    return Source(peak, ra, dec), fixed

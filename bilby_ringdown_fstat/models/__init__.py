@@ -1,0 +1,1 @@
+"""Parameters to frequencies and amplitudes."""

@@ -1,0 +1,1 @@
+"""What ini files name: priors, generated parameters and source models."""

@@ -1,0 +1,139 @@
+"""The `ringdown` dict: parsed and checked once, then frozen."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from .errors import RingdownError, suggestion
+from .modes import Mode, join_modes, parse_modes
+
+SOLAR_MASS_SECONDS = 4.925490947641267e-06  # G M_sun / c^3, LAL's value
+BAND_EDGE: Literal["minimum_frequency"] = "minimum_frequency"
+EXAMPLE = "extra-likelihood-kwargs = {ringdown: {modes: [220, 200], start: 12M, reference_mass: 298}}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What to analyse and how. docs/settings.md describes each field."""
+
+    modes: tuple[Mode, ...]
+    start: str
+    reference_mass: float | None = None
+    duration: float = 0.4
+    first_sample: str = "exact"
+    highpass: float | Literal["minimum_frequency"] | None = BAND_EDGE
+    out_of_band: float | None = 10.0
+    statistic: str = "marginal"
+    polarization: str = "aligned"
+    harmonics: str = "spherical"
+    noise_check: bool = True
+
+    @classmethod
+    def parse(cls, given: object) -> "Settings":
+        """Check a dict as a user or bilby_pipe gives it."""
+        if not isinstance(given, Mapping):
+            raise RingdownError(
+                f"The `ringdown` settings must be a dict, not {given!r}. Check its spelling, as in: {EXAMPLE}"
+            )
+        values: dict[str, Any] = {}
+        for name, value in given.items():
+            key = str(name).replace("-", "_")
+            if key not in _PARSERS:
+                raise RingdownError(f"Unknown ringdown setting '{name}'. {suggestion(key, _PARSERS)}")
+            if key in values:
+                raise RingdownError(f"The ringdown setting '{key}' is given twice.")
+            values[key] = _PARSERS[key](key, value)
+        for key in ("modes", "start"):
+            if key not in values:
+                raise RingdownError(f"The ringdown setting '{key}' is required, as in: {EXAMPLE}")
+        settings = cls(**values)
+        delay_seconds(settings.start, settings.reference_mass)
+        return settings
+
+    @property
+    def start_seconds(self) -> float:
+        """Seconds from the peak to the start of the analysis."""
+        return delay_seconds(self.start, self.reference_mass)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values that every result format stores, and that `parse` reads back."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values["modes"] = join_modes(self.modes)
+        return {key: "None" if value is None else value for key, value in values.items()}
+
+
+def split_delay(text: str) -> tuple[float, str]:
+    """The number and unit (`M`, `ms` or `s`) of a delay such as `12M`."""
+    match = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(M|ms|s)?", text.strip())
+    if match is None or not math.isfinite(float(match[1])):
+        raise RingdownError(
+            f"start: cannot read '{text}'. Write a delay after the peak: 12M, 6ms or a number of seconds."
+        )
+    return float(match[1]), match[2] or "s"
+
+
+def delay_seconds(text: str, reference_mass: float | None) -> float:
+    """A delay such as `12M`, in seconds."""
+    value, unit = split_delay(text)
+    if unit != "M":
+        return value * (1e-3 if unit == "ms" else 1.0)
+    if reference_mass is None:
+        raise RingdownError(
+            f"start: {text} needs reference_mass, the redshifted mass in solar masses that sets the unit M."
+        )
+    return value * reference_mass * SOLAR_MASS_SECONDS
+
+
+def _positive(key: str, value: Any) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise RingdownError(f"{key} must be a positive number, not {value!r}.")
+    return number
+
+
+def _positive_or_none(key: str, value: Any) -> float | None:
+    return None if str(value).lower() == "none" else _positive(key, value)
+
+
+def _highpass(key: str, value: Any) -> float | str | None:
+    return BAND_EDGE if str(value) == BAND_EDGE else _positive_or_none(key, value)
+
+
+def _out_of_band(key: str, value: Any) -> float | None:
+    level = _positive_or_none(key, value)
+    if level is not None and level < 1:
+        raise RingdownError(
+            f"out_of_band: {value} would trust filtered-out frequencies more than the band. "
+            "Use 1 or more (the default is 10), or None."
+        )
+    return level
+
+
+def _choice(*choices: str) -> Callable[[str, Any], str]:
+    def parse(key: str, value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise RingdownError(f"{key}: '{value}' is not available. {suggestion(value, choices)}")
+        return str(value).lower()
+
+    return parse
+
+
+_PARSERS: dict[str, Callable[[str, Any], Any]] = {
+    "modes": lambda _, value: parse_modes(value),
+    "start": lambda _, value: str(value),
+    "reference_mass": _positive_or_none,
+    "duration": _positive,
+    "first_sample": _choice("exact", "nearest", "before", "after"),
+    "highpass": _highpass,
+    "out_of_band": _out_of_band,
+    "statistic": _choice("marginal", "profile"),
+    "polarization": _choice("aligned"),
+    "harmonics": _choice("spherical"),
+    "noise_check": lambda key, value: _choice("true", "false")(key, value) == "true",
+}
+SETTING_NAMES = tuple(_PARSERS)

@@ -1,0 +1,90 @@
+"""Real and simulated data for tests and benchmarks."""
+
+import os
+from pathlib import Path
+
+import bilby
+import h5py
+import numpy as np
+from bilby.core.prior import Uniform
+from bilby.gw.detector import InterferometerList, PowerSpectralDensity
+from scipy import signal
+
+from bilby_ringdown_fstat import RingdownPriorDict, RingdownWaveformGenerator
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("RINGDOWN_DATA", ROOT.parent / "shared" / "data"))
+STRAIN = {
+    "GW231123": {name: DATA / f"strain/{name[0]}-{name}_GWOSC_O4a_4KHZ_R1-1384782872-32.hdf5" for name in ("H1", "L1")},
+    "GW150914": {name: DATA / f"strain/{name[0]}-{name}_LOSC_4_V2-1126259446-32.hdf5" for name in ("H1", "L1")},
+}
+PSD = {name: DATA / f"noise/GW231123_{name}_psd.dat" for name in ("H1", "L1")}
+
+PEAK = 1384782888.6153731
+SKY = dict(geocent_time=PEAK, ra=3.24, dec=0.25, psi=2.23)
+SETTINGS = dict(modes=["220", "200"], start="12M", reference_mass=298)
+AS_CONDITIONED = dict(highpass=None, out_of_band=None, first_sample="nearest")
+SIGNAL = dict(
+    final_mass=280.0,
+    final_spin=0.7,
+    theta_jn=0.9,
+    amplitude_220=3e-21,
+    phase_220=1.0,
+    amplitude_330=2e-21,
+    phase_330=4.0,
+    **SKY,
+)
+
+
+def priors(**changes):
+    """The priors of the GW231123 example. A change to None removes one."""
+    stated = dict(final_mass=Uniform(100, 500), final_spin=Uniform(0, 0.99), amplitude=Uniform(0, 5e-19), **SKY)
+    return RingdownPriorDict({name: prior for name, prior in (stated | changes).items() if prior is not None})
+
+
+def gw231123_conditioned():
+    """What the authors of arXiv:2509.02047 analysed. Use it with AS_CONDITIONED."""
+    ifos = InterferometerList(["H1", "L1"])
+    with h5py.File(DATA / "noise/GW231123_conditioned.hdf5") as file:
+        for ifo in ifos:
+            group = file[ifo.name]
+            rate, strain, psd = group.attrs["sampling_frequency"], group["strain"][()], group["psd"][()]
+            ifo.strain_data.set_from_time_domain_strain(strain, rate, len(strain) / rate, group.attrs["start_time"])
+            frequencies = np.arange(len(psd)) * group.attrs["psd_delta_f"]
+            ifo.power_spectral_density = PowerSpectralDensity(frequency_array=frequencies, psd_array=psd)
+    return ifos
+
+
+def gw150914():
+    """32 s at 2048 Hz with a 4 s Welch PSD, and the settings and priors of the overtone analysis."""
+    ifos = InterferometerList(["H1", "L1"])
+    taps = signal.firwin(2049, 20, window=("kaiser", 5), pass_zero=False, fs=2048)
+    for ifo in ifos:
+        with h5py.File(STRAIN["GW150914"][ifo.name]) as file:
+            strain = signal.resample_poly(file["strain/Strain"][()], 1, 2)
+        ifo.strain_data.set_from_time_domain_strain(strain, 2048, 32, 1126259446)
+        conditioned = signal.fftconvolve(strain, taps, mode="valid")[2048:-2048]
+        frequencies, psd = signal.welch(conditioned, 2048, nperseg=4 * 2048, average="median")
+        ifo.power_spectral_density = PowerSpectralDensity(frequency_array=frequencies, psd_array=psd)
+    stated = dict(final_mass=Uniform(35, 140), amplitude=Uniform(0, 5e-20))
+    sky = dict(geocent_time=1126259462.4083, ra=1.95, dec=-1.27, psi=0.82)
+    return ifos, dict(modes=["220", "221"], start=0, duration=0.2), stated | sky
+
+
+def simulated(injection=None, detectors=("H1", "L1"), rate=1024, noise=True, seed=0, duration=4, band=(20, 4000)):
+    """bilby's design noise curves, with an injection through bilby's own machinery."""
+    bilby.core.utils.random.seed(seed)
+    ifos = InterferometerList(list(detectors))
+    for ifo in ifos:
+        ifo.minimum_frequency, ifo.maximum_frequency = band
+    fill = ifos.set_strain_data_from_power_spectral_densities if noise else ifos.set_strain_data_from_zero_noise
+    fill(rate, duration, PEAK - duration / 2 + 0.0003)
+    if injection:
+        arguments = dict(minimum_frequency=band[0], maximum_frequency=band[1])
+        generator = RingdownWaveformGenerator(duration=duration, sampling_frequency=rate, waveform_arguments=arguments)
+        ifos.inject_signal(injection, waveform_generator=generator, raise_error=False)
+    return ifos
+
+
+def louder(signal, factor):
+    return {name: value * factor if name.startswith("amplitude") else value for name, value in signal.items()}

@@ -1,0 +1,113 @@
+"""Slow, plain calculations that share no code with the package. Tests and benchmarks check against them."""
+
+import itertools
+
+import lal
+import numpy as np
+import pykerr
+from scipy import linalg, special
+
+
+def template(parameters, modes, antenna, times):
+    """One detector's strain, from pykerr's spectrum and LAL's harmonics. `antenna` is (F+, Fx)."""
+    strain = np.zeros(len(times))
+    for mode in modes:
+        degree, order, overtone = map(int, mode)
+        remnant = (parameters["final_mass"], parameters["final_spin"], degree, order, overtone)
+        units = lal.MTSUN_SI / pykerr.qnm.MTSUN
+        frequency = pykerr.qnmfreq(*remnant) / units * (1 + parameters.get(f"delta_frequency_{mode}", 0))
+        damping_time = pykerr.qnmtau(*remnant) * units * (1 + parameters.get(f"delta_damping_time_{mode}", 0))
+        own, mirror = (
+            lal.SpinWeightedSphericalHarmonic(parameters["theta_jn"], 0, -2, degree, m).real for m in (order, -order)
+        )
+        mirror *= (-1) ** degree
+        angle = 2 * np.pi * frequency * times + parameters[f"phase_{mode}"]
+        envelope = parameters[f"amplitude_{mode}"] * np.exp(-times / damping_time)
+        strain += envelope * (antenna[0] * (own + mirror) * np.cos(angle) + antenna[1] * (own - mirror) * np.sin(angle))
+    return strain
+
+
+class DenseLikelihood:
+    """The textbook likelihood, with a stored Cholesky factor for each detector."""
+
+    def __init__(self, modes):
+        self.modes = modes
+        self.detectors = []
+
+    def add(self, strain, autocovariance, times, antenna):
+        """`times` are seconds after the start; `antenna` maps psi to (F+, Fx)."""
+        factor = np.asfortranarray(linalg.cholesky(linalg.toeplitz(autocovariance), lower=True))
+        self.detectors.append((factor, self.whiten(factor, strain), times, antenna))
+
+    @classmethod
+    def like(cls, likelihood):
+        """On the conditioned samples of one of the package's likelihoods, with bilby's antenna patterns."""
+        dense = cls([str(mode) for mode in likelihood.settings.modes])
+        ra, dec, time = (likelihood.fixed[name] for name in ("ra", "dec", "geocent_time"))
+        for ifo, segment in zip(likelihood.interferometers, likelihood.network.segments, strict=True):
+            times = segment.offset + np.arange(len(segment.strain)) / segment.rate
+            dense.add(segment.strain, segment.covariance.autocovariance, times, antenna_pattern(ifo, ra, dec, time))
+        return dense
+
+    @staticmethod
+    def whiten(factor, strain):
+        return linalg.solve_triangular(factor, strain, lower=True, check_finite=False)
+
+    def whitened(self, parameters):
+        """(data, template) for each detector."""
+        return [
+            (data, self.whiten(factor, template(parameters, self.modes, antenna(parameters["psi"]), times)))
+            for factor, data, times, antenna in self.detectors
+        ]
+
+    def log_likelihood_ratio(self, parameters):
+        return sum(data @ model - 0.5 * model @ model for data, model in self.whitened(parameters))
+
+    def products(self, parameters):
+        """The Gram matrix M and the projections s of the cosine and sine quadratures."""
+        silent = {f"{name}_{mode}": 0.0 for mode in self.modes for name in ("amplitude", "phase")}
+        basis = []
+        for mode, phase in itertools.product(self.modes, (0, np.pi / 2)):
+            one = {**parameters, **silent, f"amplitude_{mode}": 1.0, f"phase_{mode}": phase}
+            data, model = np.concatenate(self.whitened(one), axis=1)
+            basis.append(model)
+        basis = np.array(basis)
+        return basis @ basis.T, basis @ data
+
+
+def antenna_pattern(ifo, ra, dec, time):
+    return lambda psi: [ifo.antenna_response(ra, dec, time, psi, mode) for mode in ("plus", "cross")]
+
+
+def brute_force_marginal(gram, projections, priors, rng, draws=100_000):
+    """ln of the likelihood ratio averaged over bilby amplitude priors, and its error, by importance sampling.
+
+    Each mode's prior is covered by a ladder of centred Gaussians. Every combination of rungs is integrated
+    in closed form, and the draws are weighted by the true prior over the ladder's.
+    """
+    count = len(priors)
+    widths, shares = [], []
+    for k, prior in enumerate(priors):
+        narrowest = max(prior.minimum / 1.5, min(0.03 / np.sqrt(gram[2 * k, 2 * k] + 1), prior.maximum / 30))
+        edges = np.geomspace(narrowest, prior.maximum, 2 + int(np.log(prior.maximum / narrowest) / 0.9))
+        share = np.diff(prior.cdf(np.append(0, edges[1:]))) + 1e-300
+        widths.append(np.sqrt(edges[1:] * edges[:-1]))
+        shares.append(share)
+    rungs = np.array(list(itertools.product(*(range(len(width)) for width in widths))))
+    scale = np.repeat(np.transpose([widths[k][rungs[:, k]] for k in range(count)]), 2, axis=1)
+    factor = np.linalg.cholesky(scale[:, :, None] * gram * scale[:, None, :] + np.eye(2 * count))
+    inverse = np.linalg.inv(factor)
+    whitened = np.einsum("rij,rj->ri", inverse, scale * projections)
+    log_mass = 0.5 * np.sum(whitened**2, axis=1) - np.log(np.einsum("rii->ri", factor)).sum(axis=1)
+    log_mass += sum(np.log(shares[k][rungs[:, k]]) for k in range(count))
+    chosen = rng.choice(len(rungs), draws, p=special.softmax(log_mass))
+    normal = whitened[chosen] + rng.normal(size=(draws, 2 * count))
+    quadratures = scale[chosen] * np.einsum("nji,nj->ni", inverse[chosen], normal)
+    weights = np.ones(draws)
+    for k, prior in enumerate(priors):
+        radius = np.hypot(quadratures[:, 2 * k], quadratures[:, 2 * k + 1])
+        ladder = np.exp(-0.5 * (radius[:, None] / widths[k]) ** 2) @ (shares[k] / widths[k] ** 2)
+        weights *= prior.prob(radius) / (radius * ladder)
+    if not weights.any():
+        return -np.inf, np.inf
+    return special.logsumexp(log_mass) + np.log(weights.mean()), weights.std() / weights.mean() / np.sqrt(draws)
