@@ -28,8 +28,7 @@ def parse_mode(label: str) -> Mode:
         raise RingdownError(f"Mode '{label}': retrograde and quadratic modes are not available.")
     if not re.fullmatch(r"[0-9]{3}", label):
         raise RingdownError(
-            f"modes: '{label}' is not a mode. Write three digits, l, m and n, for each, "
-            "as in [220, 221] or 220+221."
+            f"modes: '{label}' is not a mode. Write three digits, l, m and n, for each, as in [220, 221] or 220+221."
         )
     mode = Mode(*map(int, label))
     if not 2 <= mode.degree <= MAX_DEGREE or mode.order > mode.degree or mode.overtone > MAX_OVERTONE:

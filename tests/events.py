@@ -88,3 +88,26 @@ def simulated(injection=None, detectors=("H1", "L1"), rate=1024, noise=True, see
 
 def louder(signal, factor):
     return {name: value * factor if name.startswith("amplitude") else value for name, value in signal.items()}
+
+
+def local_data_options(event):
+    """The command-line options that point a shipped ini file at the reference data."""
+
+    def per_detector(paths):
+        return "{" + ", ".join(f"{name}: {path}" for name, path in paths.items()) + "}"
+
+    options = ["--channel-dict", "{H1: STRAIN, L1: STRAIN}", "--data-format", "hdf5.gwosc"]
+    options += ["--data-dict", per_detector(STRAIN[event])]
+    return options + (["--psd-dict", per_detector(PSD)] if event == "GW231123" else ["--psd-length", "3"])
+
+
+def through_pipe(ini, outdir, *options):
+    """bilby_pipe's generation stage, in this process. Its `likelihood` and `search_priors` are ready to sample."""
+    from bilby_pipe.data_generation import DataGenerationInput, create_generation_parser
+
+    arguments = [str(ROOT / "ini_examples" / ini), "--outdir", str(outdir), "--idx", "0", *map(str, options)]
+    return DataGenerationInput(*create_generation_parser().parse_known_args(arguments))
+
+
+def ini_dict(values):
+    return str(values).replace("'", "")

@@ -88,9 +88,9 @@ def brute_force_marginal(gram, projections, priors, rng, draws=100_000):
     count = len(priors)
     widths, shares = [], []
     for k, prior in enumerate(priors):
-        narrowest = max(prior.minimum / 1.5, min(0.03 / np.sqrt(gram[2 * k, 2 * k] + 1), prior.maximum / 30))
+        narrowest = prior.minimum / 1.5 or min(0.01 / np.sqrt(gram[2 * k, 2 * k] + 1), prior.maximum / 30)
         edges = np.geomspace(narrowest, prior.maximum, 2 + int(np.log(prior.maximum / narrowest) / 0.9))
-        share = np.diff(prior.cdf(np.append(0, edges[1:]))) + 1e-300
+        share = np.diff(prior.cdf(np.maximum(edges[1:], prior.minimum)), prepend=0) + 1e-300
         widths.append(np.sqrt(edges[1:] * edges[:-1]))
         shares.append(share)
     rungs = np.array(list(itertools.product(*(range(len(width)) for width in widths))))
@@ -111,3 +111,45 @@ def brute_force_marginal(gram, projections, priors, rng, draws=100_000):
     if not weights.any():
         return -np.inf, np.inf
     return special.logsumexp(log_mass) + np.log(weights.mean()), weights.std() / weights.mean() / np.sqrt(draws)
+
+
+def quadrature_marginal(gram, projections, priors, radii=48, angles=96):
+    """The same for one or two modes on a grid in prior probability and phase. The grid must resolve the peak."""
+    nodes, weights = np.polynomial.legendre.leggauss(radii)
+    phases = np.exp(2j * np.pi * np.arange(angles) / angles)
+    grids, logs = [], []
+    for k, prior in enumerate(priors):
+        grid = np.outer(prior.rescale(0.5 + 0.5 * nodes), phases).ravel()
+        grid, own = np.transpose([grid.real, grid.imag]), slice(2 * k, 2 * k + 2)
+        log_weights = np.log(np.repeat(weights, angles) / (2 * angles))
+        logs.append(log_weights + grid @ projections[own] - 0.5 * np.sum(grid @ gram[own, own] * grid, axis=1))
+        grids.append(grid)
+    if len(priors) == 1:
+        return special.logsumexp(logs[0])
+    return special.logsumexp(logs[0][:, None] + logs[1] - grids[0] @ gram[:2, 2:] @ grids[1].T)
+
+
+def grid_posterior(likelihood, sizes=(80, 60, 60)):
+    """ln evidence and the 5, 50 and 95% points of mass and spin, by the midpoint rule over mass, spin and theta_jn."""
+    names = ("final_mass", "final_spin", "theta_jn")
+    mass, spin, _ = edges = [
+        np.linspace(likelihood.priors[name].minimum, likelihood.priors[name].maximum, size + 1)
+        for name, size in zip(names, sizes, strict=True)
+    ]
+    grid = np.meshgrid(*((edge[1:] + edge[:-1]) / 2 for edge in edges), indexing="ij")
+    cells = np.einsum("i,j,k", *(np.diff(likelihood.priors[n].cdf(edge)) for n, edge in zip(names, edges, strict=True)))
+    log_mass = likelihood.log_likelihood_ratio(dict(zip(names, grid, strict=True))) + np.log(cells)
+    weights = special.softmax(log_mass)
+    points = [
+        np.interp([0.05, 0.5, 0.95], np.append(0, np.cumsum(weights.sum(axis=others))), edge)
+        for edge, others in ((mass, (1, 2)), (spin, (0, 2)))
+    ]
+    return special.logsumexp(log_mass), *points
+
+
+def posterior_points(likelihood, count, rng):
+    """Resample draws from the prior. For a loud signal these are only the nearest to its peak."""
+    draws = likelihood.priors.sample(30_000)
+    values = likelihood.log_likelihood_ratio(draws)
+    chosen = np.argsort(values + rng.gumbel(size=len(values)))[-count:]
+    return {name: column[chosen] for name, column in draws.items()}

@@ -38,7 +38,7 @@ class Covariance:
         if not column[0] > 0:
             raise self._singular()
         self.forward = column / np.sqrt(column[0])
-        self.backward = np.append(0.0, self.forward[:0:-1])
+        self._backward = np.append(0.0, self.forward[:0:-1])
 
     def _singular(self) -> RingdownError:
         return RingdownError(
@@ -48,7 +48,7 @@ class Covariance:
         )
 
     def _apply_inverse(self, vector: Array) -> Array:
-        first, second = (_convolve(c, _convolve(c, vector[::-1])[::-1]) for c in (self.forward, self.backward))
+        first, second = (_convolve(c, _convolve(c, vector[::-1])[::-1]) for c in (self.forward, self._backward))
         return np.asarray(first - second)
 
     def _apply(self, vector: Array) -> Array:

@@ -19,11 +19,12 @@ class Network:
         count = len(segments[0].strain)
         self._step = 1 / segments[0].rate
         self._offsets = np.array([segment.offset for segment in segments])
-        self._polynomials = np.zeros((len(segments), 3, -(-count // _BLOCK) * _BLOCK))
+        self._polynomials = np.zeros((len(segments), 3, (count // _BLOCK + 1) * _BLOCK))
         self.noise_log_likelihood = 0.0
         for rows, segment in zip(self._polynomials, segments, strict=True):
             weighted = segment.covariance.solve(segment.strain)
-            rows[:, :count] = segment.covariance.forward, segment.covariance.backward, weighted
+            forward = segment.covariance.forward
+            rows[0, :count], rows[1, 1 : count + 1], rows[2, :count] = forward, forward[::-1], weighted
             self.noise_log_likelihood -= 0.5 * float(segment.strain @ weighted)
 
     def products(self, omega: Array, response: Array) -> Array:

@@ -16,6 +16,7 @@ REFUSE_OUTSIDE = (0.5, 2.0)
 STRETCH = 1.0  # seconds of strain checked, where there is that much
 _MEMORY = 0.25  # seconds of later strain that the whitening filter reads
 _BLOCK = 0.125  # seconds in each spectrum that `contains_noise` looks at
+_LONGEST_BURST = 1.0  # seconds for which a simulated signal may be broadband
 _FEWEST_SAMPLES = 32  # independent ones, for a variance worth recording
 _DEAD_SAMPLES = 5
 
@@ -58,16 +59,16 @@ def _in_band(spectrum: NoiseSpectrum, frequencies: Array) -> Array:
 
 
 def _contains_noise(whitened: Array, rate: float, spectrum: NoiseSpectrum) -> bool:
-    """Noise is broadband and lasts. A simulated signal is narrowband, except at its onset."""
-    length = round(_BLOCK * rate)
+    """Noise keeps up a broadband floor: near 1 if the PSD is right, and never far below the loudest moment."""
+    length = max(round(_BLOCK * rate), 64)
     blocks = whitened[: len(whitened) // length * length].reshape(-1, length)
     band = _in_band(spectrum, np.fft.rfftfreq(length, 1 / rate))
     if not len(blocks) or not band.any():
         return True
     power = signal.periodogram(blocks, fs=2, window="blackmanharris", detrend=False)[1][:, band]
     floor = np.median(power, axis=1)
-    noisy = (floor > 1e-2) | ((floor > 1e-10) & (floor > 0.1 * power.mean(axis=1)))
-    return bool(noisy.sum() >= max(len(blocks) // 4, min(4, len(blocks))))
+    lasting = np.sum(floor > 1e-2) * length > _LONGEST_BURST * rate
+    return bool(lasting or np.quantile(floor, 0.25) > 1e-4 * power.mean(axis=1).max())
 
 
 def check_noise(name: str, strain: Array, rate: float, spectrum: NoiseSpectrum, quiet_from: int) -> NoiseCheck:

@@ -53,9 +53,13 @@ def noise_spectrum(interferometer: Any, settings: Settings, cutoff: float | None
     values = given.psd_array[rows]
     first, last = (0.0, nyquist) if settings.out_of_band is None else (low, high)
     # Published PSDs often stop one bin short of the band.
-    slack = 1.001 * np.diff(table).min()
-    if table[0] > min(first + slack, high) or table[-1] < max(last - slack, low) or not table[0] < high or not table[-1] > low:
-        remedy = "remove out_of_band: None" if settings.out_of_band is None else "set minimum-frequency and maximum-frequency within it"
+    slack = min(1.001 * np.diff(table).min(), 0.1 * (high - low))
+    if table[0] > first + slack or table[-1] < last - slack:
+        remedy = (
+            "remove out_of_band: None"
+            if settings.out_of_band is None
+            else "set minimum-frequency and maximum-frequency within it"
+        )
         raise RingdownError(
             f"{name}: the PSD covers {table[0]:g} to {table[-1]:g} Hz, short of the band, {first:g} to "
             f"{last:g} Hz, at a sampling rate of {2 * nyquist:g} Hz. Use a wider PSD, or {remedy}."

@@ -5,7 +5,7 @@ phases, the integral is
 
     int exp(B.s - B.M.B / 2) prod_k p(|B_k|) / (2 pi |B_k|) d^2 B_k.
 
-Sobol points are mapped onto the modes one after another (polar_map.py), the least significant first,
+Sobol points are mapped onto the modes one after another (polar_map.py, mode_order.py),
 with a Gaussian standing in for the prior of those still to come (ridge.py). The number of points
 doubles until the weights' scatter meets TOLERANCE. The points are fixed, so the value is deterministic.
 """
@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from . import polar_map
+from . import mode_order, polar_map
 from .jit import compiled, helper
 from .polar_map import ANGULAR, LANES, LOG_WEIGHT, MEAN_X, MEAN_Y, RADIAL, RADIUS, ROWS, UNIT_X, UNIT_Y, WEIGHT
 from .quadratic_form import peak
@@ -23,18 +23,8 @@ from .ridge import EXPONENT, LOWER, factorise_with_ridge, fit_ridge
 from .vector_math import exp
 
 MAXIMUM, LOG_NORM = 2, 3  # further columns of `priors`
-TOLERANCE = 0.05  # the error that independent points would give. Sobol points do several times better.
-
-
-@helper
-def _order_modes(significance: Array, order: Array) -> None:
-    """Most significant first. Modes are placed from the end."""
-    for k in range(len(order)):
-        place = k
-        while place > 0 and significance[order[place - 1]] < significance[k]:
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = k
+FEWEST_POINTS = 64
+TOLERANCE = 0.035  # the error that independent points would give. Sobol points do several times better.
 
 
 @helper
@@ -61,7 +51,7 @@ def _place_block(
         lower, exponent = priors[k, LOWER], priors[k, EXPONENT]
         if exponent < 0:
             width = math.sqrt(factor[row, row] * factor[row + 1, row + 1])
-            polar_map.choose_directions(lanes, factor, row, _origin_mass(lower / width, exponent))
+            polar_map.choose_directions(lanes, factor, row, polar_map.mass_at_origin(lower, exponent, width))
             polar_map.choose_radii_falling(lanes, ridge[k], lower, exponent)
         else:
             polar_map.choose_directions(lanes, factor, row, 0.0)
@@ -75,27 +65,77 @@ def _place_block(
 
 
 @helper
-def _origin_mass(lower: float, exponent: float) -> float:
-    """How far int r^exponent dr, from `lower` to one standard deviation, exceeds a flat prior's."""
-    power = exponent + 1 if abs(exponent + 1) > 1e-4 else 1e-4
-    return max((1 - min(lower, 1.0) ** power) / power - 1, 0.0)
+def _chosen(uniforms: Array, index: int, chance: float) -> bool:
+    """True with probability `chance`. What is left of the uniform number is stretched to make the next one."""
+    if uniforms[index] < chance:
+        uniforms[index] /= chance
+        return True
+    uniforms[index] = min((uniforms[index] - chance) / (1 - chance), 1 - 1e-15)
+    return False
 
 
 @helper
-def _keep_one(lanes: Array, total: float, order: Array, priors: Array, draw: Array) -> None:
-    """Replace the draw with each point in proportion to its weight, given the `total` weight before them."""
-    size = len(draw) - 1
+def _keep_one(lanes: Array, total: float, order: Array, priors: Array, candidate: Array) -> None:
+    """Replace the candidate with each point in proportion to its weight, given the `total` weight before them."""
+    size = len(candidate) - 1
     for i in range(LANES):
         total += lanes[WEIGHT, i]
-        chance = lanes[WEIGHT, i] / total if total > 0 else 1.0
-        # Rescaling what is left of one uniform number makes the next.
-        if draw[size] < chance:
-            draw[size] /= chance
+        if total > 0 and _chosen(candidate, size, lanes[WEIGHT, i] / total):
             for j in range(size):
                 k = order[j >> 1]
-                draw[2 * k + (j & 1)] = lanes[ROWS + j, i] * priors[k, MAXIMUM]
-        elif chance < 1:
-            draw[size] = (draw[size] - chance) / (1 - chance)
+                candidate[2 * k + (j & 1)] = lanes[ROWS + j, i] * priors[k, MAXIMUM]
+
+
+@helper
+def _weigh(lanes: Array, offset: float) -> tuple[float, float, float]:
+    """Turn WEIGHT into whole weights over e^offset, raising the offset if need be. Also sum them and their squares."""
+    for i in range(LANES):
+        offset = max(offset, lanes[LOG_WEIGHT, i])
+    total = squares = 0.0
+    for i in range(LANES):
+        weight = lanes[WEIGHT, i] * exp(lanes[LOG_WEIGHT, i] - offset)
+        lanes[WEIGHT, i] = weight
+        total += weight
+        squares += weight * weight
+    return offset, total, squares
+
+
+@helper
+def _average(
+    factor: Array,
+    ridge: Array,
+    order: Array,
+    rivals: int,
+    moments: Array,
+    priors: Array,
+    sobol: Array,
+    shifts: Array,
+    lanes: Array,
+    candidate: Array,
+    log_others: float,
+    parts: int,
+) -> float:
+    """ln of the mean weight for one order of the modes. A `candidate` that is not empty gets a draw.
+
+    This is one of `parts` that add up to the integral. It need be accurate only beside those done, e^log_others.
+    """
+    total = squares = 0.0
+    base, offset, used = peak(factor), -np.inf, 0
+    while used < sobol.shape[1]:
+        _place_block(factor, ridge, order, priors, sobol, shifts, used, lanes)
+        if rivals > 1:
+            mode_order.keep_own_share(lanes, order, rivals, moments, priors)
+        used += LANES
+        raised, block_total, block_squares = _weigh(lanes, offset)
+        rescale, offset = exp(offset - raised), raised
+        if len(candidate):
+            _keep_one(lanes, total * rescale, order, priors, candidate)
+        total, squares = total * rescale + block_total, squares * rescale**2 + block_squares
+        if used >= FEWEST_POINTS and used & (used - 1) == 0:
+            whole = total + used * exp(min(log_others - base - offset, 100.0))
+            if squares - total**2 / used < TOLERANCE**2 * whole * (whole / parts + total) / 2:
+                break
+    return base + offset + math.log(total / used)
 
 
 @helper
@@ -119,45 +159,47 @@ def integrate_amplitudes(products: Array, priors: Array, sobol: Array, draws: Ar
     ----------
     priors : (modes, 4), with the columns LOWER, EXPONENT, MAXIMUM and LOG_NORM.
     sobol : (2 modes, a power of two), 30-bit integers.
-    draws : empty, or (points, 2 modes + 1) uniform numbers. These randomise the Sobol points, and
-        all but the last column are then overwritten with a draw of B.
+    draws : empty, or (points, 2 modes + 2) uniform numbers. These randomise the Sobol points, and
+        all but the last two columns are then overwritten with a draw of B.
     """
     points, _, size = products.shape
     modes = size // 2
     result = np.empty(points)
-    work, lanes = np.empty((4, size + 1, size)), np.empty((ROWS + size, LANES))
-    per_mode, order, shifts = np.empty((2, modes)), np.empty(modes, np.int64), np.empty(size, np.int32)
-    ridge, significance, factor, scaled = per_mode[0], per_mode[1], work[0], work[3]
+    work, lanes = np.empty((3, size + 1, size)), np.empty((ROWS + size, LANES))
+    numbers, orders, shifts = np.empty((3, size + 1)), np.empty((2, modes), np.int64), np.empty(size, np.int32)
+    factor, moments, scaled, ranking, order = work[0], work[1], work[2], orders[0], orders[1]
+    ridge, candidate = numbers[0, :modes], numbers[1, : size + 1 if len(draws) else 0]
     for point in range(points):
+        result[point] = -np.inf
         if not _scale(products[point], priors, scaled):
-            result[point] = -np.inf
             continue
         for j in range(size):
             shifts[j] = int(draws[point, j] * 2**30) if len(draws) else 0
-        fit_ridge(scaled, priors, ridge, significance, order, work)
-        _order_modes(significance, order)
-        factorise_with_ridge(scaled, ridge, order, factor)
-        total = squares = 0.0
-        offset, used = -np.inf, 0
-        while used < sobol.shape[1]:
-            _place_block(factor, ridge, order, priors, sobol, shifts, used, lanes)
-            used += LANES
-            highest = offset
-            for i in range(LANES):
-                highest = max(highest, lanes[LOG_WEIGHT, i])
-            rescale = exp(offset - highest)
-            total, squares, offset = total * rescale, squares * rescale**2, highest
-            before = total
-            for i in range(LANES):
-                weight = lanes[WEIGHT, i] * exp(lanes[LOG_WEIGHT, i] - offset)
-                lanes[WEIGHT, i] = weight
-                total += weight
-                squares += weight * weight
-            if len(draws):
-                _keep_one(lanes, before, order, priors, draws[point])
-            if used & (used - 1) == 0 and squares < (TOLERANCE**2 + 1 / used) * total**2:
-                break
-        result[point] = peak(factor) + offset + math.log(total / used)
+        if len(draws):
+            candidate[size] = draws[point, size]
+        fit_ridge(scaled, priors, ridge, moments, order, factor)
+        rivals, permutations = mode_order.rank(moments, priors, ranking, numbers[2])
+        for permutation in range(permutations):
+            mode_order.permute(ranking, rivals, permutation, order)
+            factorise_with_ridge(scaled, ridge, order, factor)
+            part = _average(
+                factor,
+                ridge,
+                order,
+                rivals,
+                moments,
+                priors,
+                sobol,
+                shifts,
+                lanes,
+                candidate,
+                result[point],
+                permutations,
+            )
+            result[point] = np.logaddexp(result[point], part)
+            if len(draws) and _chosen(draws[point], size + 1, math.exp(part - result[point])):
+                for j in range(size):
+                    draws[point, j] = candidate[j]
         for k in range(modes):
             result[point] += priors[k, LOG_NORM]
     return result

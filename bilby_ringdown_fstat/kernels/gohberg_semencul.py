@@ -4,7 +4,8 @@ A mode is z^n with z = exp(i omega dt). For a Toeplitz covariance C, the Gohberg
 
     sum_ij (C^-1)_ij z^i w^j = (P(z) P(w) - Q(z) Q(w)) / (1 - z w),
 
-and the projection on the data is D(z) = sum_n (C^-1 d)_n z^n. data/covariance.py makes the coefficients.
+where C x = e_0, P(z) = sum_n x[n] z^n / sqrt(x[0]) and Q(z) = z^N P(1 / z). The projection on the data is
+D(z) = sum_n (C^-1 d)_n z^n.
 """
 
 import cmath
@@ -82,7 +83,7 @@ def inner_products(omega: Array, response: Array, polynomials: Array, offsets: A
     ----------
     omega : (points, modes), 2 pi f + i / tau in 1/s. NaN marks a point with no waveform.
     response : (points, detectors, modes)
-    polynomials : (detectors, 3, samples padded to a multiple of BLOCK), coefficients of P, Q and D.
+    polynomials : (detectors, 3, samples + 1 padded to a multiple of BLOCK), coefficients of P, Q and D.
     offsets : (detectors,), time of the first sample in seconds after the start.
     step : seconds between samples.
 

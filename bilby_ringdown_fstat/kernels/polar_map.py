@@ -21,6 +21,18 @@ _GAUSSIAN_SCALE = 0.58  # of the logistic distribution that best covers a unit G
 
 
 @helper
+def _power(exponent: float) -> float:
+    """exponent + 1, kept off zero so that one formula serves the log-uniform prior too."""
+    return exponent + 1 if abs(exponent + 1) > 1e-4 else 1e-4
+
+
+@helper
+def mass_at_origin(lower: float, exponent: float, deviation: float) -> float:
+    """How far the prior's mass within one standard deviation of B = 0 exceeds a flat prior's, as a multiple."""
+    return max((1 - min(lower / deviation, 1.0) ** _power(exponent)) / _power(exponent) - 1, 0.0)
+
+
+@helper
 def choose_directions(lanes: Array, factor: Array, row: int, origin_mass: float) -> None:
     """Pick a ray. Along it the ridged likelihood is exp(PULL r - PRECISION r^2 / 2).
 
@@ -101,7 +113,7 @@ def choose_radii(lanes: Array, ridge: float, lower: float, exponent: float) -> N
 @helper
 def choose_radii_falling(lanes: Array, ridge: float, lower: float, exponent: float) -> None:
     """The same for a falling prior. Near the origin, where the likelihood is flat, follow the prior."""
-    power = exponent + 1 if abs(exponent + 1) > 1e-4 else 1e-4
+    power = _power(exponent)
     start = lower**power
     for i in range(LANES):
         pull, precision = lanes[PULL, i], lanes[PRECISION, i] - ridge

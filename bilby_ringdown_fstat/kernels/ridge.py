@@ -49,7 +49,7 @@ def _invert(factor: Array, moments: Array) -> None:
 
 
 @helper
-def _block(moments: Array, k: int) -> tuple[float, float, float, float, float]:
+def mode_moments(moments: Array, k: int) -> tuple[float, float, float, float, float]:
     """One mode's covariance xx, xy, yy and mean x, y."""
     i, last = 2 * k, moments.shape[1]
     return moments[i, i], moments[i + 1, i], moments[i + 1, i + 1], moments[last, i], moments[last, i + 1]
@@ -58,7 +58,7 @@ def _block(moments: Array, k: int) -> tuple[float, float, float, float, float]:
 @helper
 def _ridge_step(moments: Array, k: int, ridge: float, lower: float, exponent: float) -> float:
     """A Newton step for one mode's ridge, or 0 if it would hardly change the Gaussian."""
-    xx, xy, yy, x, y = _block(moments, k)
+    xx, xy, yy, x, y = mode_moments(moments, k)
     square = xx + yy + x * x + y * y
     # -d square / d ridge. Then 1 / square is nearly linear in the ridge.
     rate = xx * xx + 2 * xy * xy + yy * yy + 2 * (xx * x * x + 2 * xy * x * y + yy * y * y)
@@ -84,29 +84,22 @@ def _add_ridge(moments: Array, k: int, step: float, work: Array) -> None:
 
 
 @helper
-def fit_ridge(
-    scaled: Array, priors: Array, ridge: Array, significance: Array, order: Array, work: Array
-) -> None:
-    """Fill `ridge`, and `significance`: how many standard deviations each mode is from zero, squared.
+def fit_ridge(scaled: Array, priors: Array, ridge: Array, moments: Array, order: Array, work: Array) -> None:
+    """Fill `ridge`, and `moments` with the covariance (rows) and mean (last row) of the Gaussian that it gives.
 
-    `order` and `work`, (3, 2 modes + 1, 2 modes), are scratch space.
+    `order` and `work`, shaped like `scaled`, are scratch space.
     """
-    modes = len(ridge)
-    for k in range(modes):
+    for k in range(len(ridge)):
         ridge[k], order[k] = 2.0, k
-    moments = work[1]
-    factorise_with_ridge(scaled, ridge, order, work[0])
-    _invert(work[0], moments)
+    factorise_with_ridge(scaled, ridge, order, work)
+    _invert(work, moments)
     for _ in range(_SWEEPS):
         settled = True
-        for k in range(modes):
+        for k in range(len(ridge)):
             step = _ridge_step(moments, k, ridge[k], priors[k, LOWER], priors[k, EXPONENT])
             if step != 0 and math.isfinite(step):
                 settled = False
                 ridge[k] += step
-                _add_ridge(moments, k, step, work[2])
+                _add_ridge(moments, k, step, work)
         if settled:
             break
-    for k in range(modes):
-        xx, xy, yy, x, y = _block(moments, k)
-        significance[k] = (yy * x * x - 2 * xy * x * y + xx * y * y) / (xx * yy - xy * xy)

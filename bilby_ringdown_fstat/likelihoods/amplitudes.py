@@ -14,6 +14,7 @@ from ..errors import RingdownError
 from ..modes import Mode
 
 EXPONENTS = (-4.0, 4.0)  # the power laws that benchmarks/marginal_accuracy.py checks
+MAX_FALLING = 4  # modes with a negative exponent: the cost grows as the factorial
 MAX_POINTS = 4096
 _BITS = 30
 _OTHERWISE = "TruncatedTimeDomainLikelihood takes any prior."
@@ -21,8 +22,13 @@ _OTHERWISE = "TruncatedTimeDomainLikelihood takes any prior."
 
 @cache
 def _sobol(dimensions: int) -> Array:
-    points = qmc.Sobol(dimensions, bits=_BITS, seed=0).random(MAX_POINTS)
-    return np.ascontiguousarray(points.T * 2**_BITS, dtype=np.int32)
+    """(dimensions, MAX_POINTS) integers, a fifth of the way into their cells.
+
+    The cells at the two ends of an axis, where weights change fastest, then make a two-point Gauss rule.
+    """
+    points = qmc.Sobol(dimensions, bits=_BITS, scramble=False).random(MAX_POINTS).T
+    shifts = ((np.arange(dimensions) * 27 + 7) % 64 + 0.2) / 64
+    return np.ascontiguousarray((points * 2**_BITS).astype(np.int32) ^ (shifts[:, None] * 2**_BITS).astype(np.int32))
 
 
 def _prior_row(name: str, prior: Prior) -> list[float]:
@@ -59,8 +65,14 @@ class AmplitudeIntegral:
         for mode in modes:
             _check_phase(f"phase_{mode}", priors[f"phase_{mode}"])
         self._priors = np.array([_prior_row(f"amplitude_{mode}", priors[f"amplitude_{mode}"]) for mode in modes])
+        falling = [f"amplitude_{mode}" for mode, row in zip(modes, self._priors, strict=True) if row[1] < 0]
+        if len(falling) > MAX_FALLING:
+            raise RingdownError(
+                f"The F-statistic cannot integrate LogUniform or falling PowerLaw priors accurately on more than "
+                f"{MAX_FALLING} modes, and they are on {', '.join(falling)}. {_OTHERWISE}"
+            )
         self._sobol = _sobol(2 * len(modes))
-        self._no_draws = np.empty((0, 2 * len(modes) + 1))
+        self._no_draws = np.empty((0, 2 * len(modes) + 2))
 
     def log_marginal(self, products: Array) -> Array:
         """ln of the likelihood ratio averaged over the prior."""
@@ -71,4 +83,4 @@ class AmplitudeIntegral:
         draws = rng.random((len(products), self._no_draws.shape[1]))
         values = kernels.integrate_amplitudes(products, self._priors, self._sobol, draws)
         draws[~np.isfinite(values)] = np.nan
-        return draws[:, 0:-1:2] + 1j * draws[:, 1::2]
+        return draws[:, 0:-2:2] + 1j * draws[:, 1:-2:2]

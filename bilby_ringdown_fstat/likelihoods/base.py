@@ -73,7 +73,9 @@ class RingdownLikelihood(bilby.Likelihood):
         self.model = KerrModel(modes, np.array([segment.antenna for segment in segments]))
         fixed = {name: float(prior.peak) for name, prior in complete.items() if isinstance(prior, DeltaFunction)}
         self.fixed = self.model.defaults | fixed
-        self._columns = Columns(self.model.names + [name for name in self.model.amplitude_names if name in sampled], self.fixed)
+        self._columns = Columns(
+            self.model.names + [name for name in self.model.amplitude_names if name in sampled], self.fixed
+        )
         self.meta_data = self._describe(complete)
         self.priors = rearrange(priors, sampled)
         understood = ", ".join(f"(l={mode.degree}, m={mode.order}, n={mode.overtone})" for mode in modes)

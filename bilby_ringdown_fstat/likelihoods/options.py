@@ -26,7 +26,7 @@ def catches_options(init: Init) -> Init:
     signature = inspect.signature(init)
     *named, rest = signature.parameters.values()
     caught = [inspect.Parameter(name, named[-1].kind, default=None) for name in (*_REFUSED, *SETTING_NAMES)]
-    init.__signature__ = signature.replace(parameters=[*named, *caught, rest])
+    init.__signature__ = signature.replace(parameters=[*named, *caught, rest])  # type: ignore[attr-defined]
     return init
 
 

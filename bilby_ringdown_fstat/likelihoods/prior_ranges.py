@@ -7,8 +7,8 @@ from bilby.core.prior import Prior
 from bilby.core.utils import logger
 
 from ..errors import RingdownError
-from ..modes import Mode
 from ..models.spectrum import dimensionless_frequency, max_spin
+from ..modes import Mode
 from ..settings import SOLAR_MASS_SECONDS
 
 _REFUSED_SHARE = 0.2  # of the prior with a mode above the Nyquist frequency

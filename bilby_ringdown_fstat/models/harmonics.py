@@ -1,6 +1,6 @@
 """Spin-weight -2 spherical harmonics at zero azimuth, as polynomials in the half angle.
 
-    Y_lm = sqrt((2l + 1) / 4 pi) d^l_{m,2}(theta),      Y+, Yx = Y_lm +/- (-1)^l Y_l-m
+Y_lm = sqrt((2l + 1) / 4 pi) d^l_{m,2}(theta),      Y+, Yx = Y_lm +/- (-1)^l Y_l-m
 """
 
 from math import comb, factorial, pi, sqrt

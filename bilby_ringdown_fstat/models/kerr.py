@@ -1,6 +1,6 @@
 """The Kerr ringdown with aligned polarisation, and its no-hair deviations.
 
-    h+ = sum A Y+ exp(-t / tau) cos(2 pi f t + phi),      hx = sum A Yx exp(-t / tau) sin(2 pi f t + phi)
+h+ = sum A Y+ exp(-t / tau) cos(2 pi f t + phi),      hx = sum A Yx exp(-t / tau) sin(2 pi f t + phi)
 """
 
 import re

@@ -3,7 +3,7 @@
 A damped sinusoid that switches on has power at all frequencies. bilby cuts simulated strain off sharply
 at the band's edges, and the likelihood high-passes it, so the part after the start would change by several
 per cent. We are free to choose the strain before the start, which is never analysed. The lead-in here
-minimises (power in the band) + 1e8 (power outside it), a Toeplitz problem. Filters that keep the band,
+minimises (power in the band) + 1e6 (power outside it), a Toeplitz problem. Filters that keep the band,
 and shifts by a fraction of a sample, then leave the ringdown as it is.
 """
 
@@ -13,7 +13,7 @@ from scipy import linalg
 from ..arrays import Array
 
 LEAD_IN = 0.5  # seconds, at most
-_PENALTY = 1e8
+_PENALTY = 1e6
 _MARGIN = 2.0  # Hz inside the band that the high-pass still touches
 _SHIFTABLE = 0.92  # of the Nyquist frequency, below which the fractional shift is exact
 _RISE = 4.0  # Hz over which the penalty falls away; a step would ring for longer than the lead-in

@@ -49,4 +49,5 @@ def spectrum_spline(mode: Mode) -> Array:
 
 def dimensionless_frequency(mode: Mode, spins: Array) -> Array:
     """2 pi f M to about 1e-3, for checks that should not wait for the compiled kernel."""
-    return np.asarray(spectrum_spline(mode)[np.minimum(np.sqrt(1 - spins) * _INTERVALS + 1, _INTERVALS - 1).astype(int), 3].real)
+    node = np.minimum(np.sqrt(1 - spins) * _INTERVALS + 1, _INTERVALS - 1).astype(int)
+    return spectrum_spline(mode)[node, 3].real

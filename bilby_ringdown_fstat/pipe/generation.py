@@ -23,27 +23,33 @@ def generate_ringdown_parameters(samples: Any, likelihood: Any = None, priors: A
     samples = samples.copy()
     if "final_mass" not in samples or "final_spin" not in samples:
         return samples  # a full-signal injection
-    ringdown = isinstance(likelihood, RingdownLikelihood)
-    has_signal = isinstance(samples, Mapping) and bool(modes_named_in(samples))
-    if ringdown and not has_signal:
-        added = _from_likelihood(samples, likelihood)
-    elif ringdown:
-        added = _carried(samples, likelihood.settings.start_seconds)
-        if modes_named_in(samples) == likelihood.settings.modes:
-            added |= _snrs({**samples, **added}, likelihood)
+    if not isinstance(likelihood, RingdownLikelihood):
+        likelihood = None
+    if likelihood is None or (isinstance(samples, Mapping) and modes_named_in(samples)):
+        added = _for_signal(samples, likelihood)
     else:
-        added = {"start_delay": 0.0} if has_signal and "geocent_time" in samples and "start_delay" not in samples else {}
-    modes = likelihood.settings.modes if ringdown and not has_signal else modes_named_in(samples)
-    if modes:
-        added |= KerrModel(modes).spectrum({**(likelihood.fixed if ringdown and not has_signal else {}), **samples})
+        added = _for_posterior(samples, likelihood)
     for name, column in added.items():
         samples[name] = column
     return samples
 
 
-def _from_likelihood(samples: Any, likelihood: RingdownLikelihood) -> dict[str, Any]:
+def _for_posterior(samples: Any, likelihood: RingdownLikelihood) -> dict[str, Any]:
     drawn = likelihood.reconstruct(samples, random.rng) if isinstance(likelihood, FStatisticLikelihood) else {}
-    return drawn | _snrs({**samples, **drawn}, likelihood) | {"start_delay": likelihood.settings.start_seconds}
+    complete = {**likelihood.fixed, **samples, **drawn}
+    start = {"start_delay": likelihood.settings.start_seconds}
+    return drawn | likelihood.model.spectrum(complete) | _snrs(complete, likelihood) | start
+
+
+def _for_signal(signal: Any, likelihood: RingdownLikelihood | None) -> dict[str, Any]:
+    """For parameters that bring their own amplitudes, and perhaps other modes than the likelihood's."""
+    modes = modes_named_in(signal)
+    added = KerrModel(modes).spectrum(signal) if modes else {}
+    if likelihood is None:
+        # bilby passes an injection here first without the likelihood. Unless it says otherwise, it starts at the peak.
+        return added | ({"start_delay": signal.get("start_delay", 0.0)} if "geocent_time" in signal else {})
+    added |= _carried(signal, likelihood.settings.start_seconds)
+    return added | (_snrs({**signal, **added}, likelihood) if modes == likelihood.settings.modes else {})
 
 
 def _carried(signal: Mapping[str, Any], start: float) -> dict[str, Any]:

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+demo: .venv/installed
+	rm -rf outdir_demo
+	mkdir outdir_demo
+	@echo "Running bilby_pipe on a simulated ringdown. Its log is outdir_demo/demo.log."
+	.venv/bin/bilby_pipe ini_examples/demo.ini --local --overwrite-outdir > outdir_demo/demo.log 2>&1 \
+		|| { tail -n 30 outdir_demo/demo.log; exit 1; }
+	@.venv/bin/python ini_examples/demo_summary.py outdir_demo
+
+test: .venv/installed-for-tests
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2
+
+lint: .venv/installed-for-tests
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: setup.cfg | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-for-tests: setup.cfg | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable '.[test]'
+	touch $@ .venv/installed
