@@ -8,6 +8,7 @@ import sys
 import time
 import timeit
 import tracemalloc
+from functools import partial
 
 import bilby
 import numpy as np
@@ -79,7 +80,7 @@ def scaling():
         costs = [microseconds(likelihood, batch, single=False) for likelihood in (time_domain, marginal)]
         batch = marginal.priors.sample(1000)
         costs.append(
-            1e3 * min(timeit.repeat(lambda: generate_ringdown_parameters(batch, marginal), number=1, repeat=3))
+            1e3 * min(timeit.repeat(partial(generate_ringdown_parameters, batch, marginal), number=1, repeat=3))
         )
         sizes = f"{rate}, {duration} | {int(rate * duration)} | {detector_count} | {mode_count}"
         print(

@@ -18,6 +18,7 @@ _MODULES = {
     "RingdownWaveformGenerator": "pipe.waveforms",
     "latex_label": "labels",
     "RingdownError": "errors",
+    "SamplingError": "errors",
 }
 __all__ = list(_MODULES)
 

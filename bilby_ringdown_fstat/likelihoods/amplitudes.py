@@ -15,18 +15,17 @@ from ..modes import Mode
 
 EXPONENTS = (-4.0, 4.0)  # the power laws that benchmarks/marginal_accuracy.py checks
 MAX_FALLING = 4  # modes with a negative exponent: the cost grows as the factorial
-MAX_POINTS = 4096
 _BITS = 30
 _OTHERWISE = "TruncatedTimeDomainLikelihood takes any prior."
 
 
 @cache
 def _sobol(dimensions: int) -> Array:
-    """(dimensions, MAX_POINTS) integers, a fifth of the way into their cells.
+    """(dimensions, most points used) integers, a fifth of the way into their cells.
 
     The cells at the two ends of an axis, where weights change fastest, then make a two-point Gauss rule.
     """
-    points = qmc.Sobol(dimensions, bits=_BITS, scramble=False).random(MAX_POINTS).T
+    points = qmc.Sobol(dimensions, bits=_BITS, scramble=False).random(4096 if dimensions <= 12 else 32768).T
     shifts = ((np.arange(dimensions) * 27 + 7) % 64 + 0.2) / 64
     return np.ascontiguousarray((points * 2**_BITS).astype(np.int32) ^ (shifts[:, None] * 2**_BITS).astype(np.int32))
 
@@ -71,6 +70,7 @@ class AmplitudeIntegral:
                 f"The F-statistic cannot integrate LogUniform or falling PowerLaw priors accurately on more than "
                 f"{MAX_FALLING} modes, and they are on {', '.join(falling)}. {_OTHERWISE}"
             )
+        self._lowest_phases = np.array([priors[f"phase_{mode}"].minimum for mode in modes])
         self._sobol = _sobol(2 * len(modes))
         self._no_draws = np.empty((0, 2 * len(modes) + 2))
 
@@ -79,8 +79,10 @@ class AmplitudeIntegral:
         return kernels.integrate_amplitudes(products, self._priors, self._sobol, self._no_draws)
 
     def draw(self, products: Array, rng: np.random.Generator) -> Array:
-        """(points, modes) values of A exp(i phi), one from each point's posterior."""
+        """(points, 2 modes): each mode's amplitude and phase in turn, drawn from each point's posterior."""
         draws = rng.random((len(products), self._no_draws.shape[1]))
         values = kernels.integrate_amplitudes(products, self._priors, self._sobol, draws)
         draws[~np.isfinite(values)] = np.nan
-        return draws[:, 0:-2:2] + 1j * draws[:, 1:-2:2]
+        drawn = draws[:, 0:-2:2] + 1j * draws[:, 1:-2:2]
+        phases = (np.angle(drawn) - self._lowest_phases) % (2 * np.pi) + self._lowest_phases
+        return np.stack([np.abs(drawn), phases], axis=2).reshape(len(drawn), 2 * drawn.shape[1])

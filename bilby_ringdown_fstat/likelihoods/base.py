@@ -1,7 +1,7 @@
 """What the likelihoods share: conditioning, priors, the kernel and the record of the analysis."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import bilby
@@ -15,19 +15,14 @@ from ..data.network import Network
 from ..data.segment import Segment, condition
 from ..errors import RingdownError
 from ..models.kerr import KerrModel
-from ..models.parameters import Columns
+from ..models.parameters import Columns, chunks
 from ..settings import Settings
+from .collapsed import Collapsed
 from .options import catches_options, refuse_options
 from .prior_ranges import check_nyquist, check_ranges
 from .priors import check_constraints, complete_priors, fixed_source, rearrange, stated_priors
 
 FORMAT_VERSION = 1  # of `meta_data`, described in docs/results.md
-_CHUNK = 2048  # points evaluated at once, which keeps the intermediate arrays in cache
-
-
-def chunks(values: Array) -> Iterator[Array]:
-    """Split (points, columns) so that memory does not grow with the batch."""
-    return (values[first : first + _CHUNK] for first in range(0, max(len(values), 1), _CHUNK))
 
 
 class RingdownLikelihood(bilby.Likelihood):
@@ -88,6 +83,10 @@ class RingdownLikelihood(bilby.Likelihood):
     def _statistic(self, products: Array, values: Array) -> Array:
         """The log likelihood ratio, from `Network.products` and the parameters' columns."""
         raise NotImplementedError
+
+    def collapsed(self, priors: Any) -> Collapsed | None:
+        """This likelihood with the amplitudes integrated out under a sampler's priors, if that can be done."""
+        return None
 
     def products(self, values: Array) -> Array:
         """`Network.products` for parameters in columns."""

@@ -11,14 +11,15 @@ from .. import kernels
 from ..arrays import Array
 from ..models.kerr import per_mode
 from .amplitudes import AmplitudeIntegral
-from .base import RingdownLikelihood, chunks
+from .base import RingdownLikelihood
+from .collapsed import Collapsed
 
 
 class FStatisticLikelihood(RingdownLikelihood):
     """The exact marginal over the amplitudes, or with `statistic: profile` the maximum. See `RingdownLikelihood`."""
 
     def _choose_sampled(self, priors: dict[str, Prior]) -> dict[str, Prior]:
-        self.amplitudes = AmplitudeIntegral(priors, self.settings.modes)
+        self._amplitudes = AmplitudeIntegral(priors, self.settings.modes)
         if self.settings.statistic == "profile":
             logger.warning(
                 "With statistic: profile, a stock sampler's evidence is partial, and no use in a Bayes factor. "
@@ -30,22 +31,20 @@ class FStatisticLikelihood(RingdownLikelihood):
     def _statistic(self, products: Array, values: Array) -> Array:
         if self.settings.statistic == "profile":
             return kernels.log_profiles(products)
-        return self.amplitudes.log_marginal(products)
+        return self._amplitudes.log_marginal(products)
+
+    def collapsed(self, priors: Any = None) -> Collapsed:
+        """The marginal, under the amplitude priors that this likelihood was built with."""
+        return Collapsed(self.model, self.network, self._amplitudes, self.fixed)
 
     def reconstruct(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
         """Draw amplitudes and phases from their posterior, given the other parameters.
 
         With the profile, also give `log_marginal_over_profile`, from which the full evidence follows.
         """
-        values, shape = self._columns(parameters)
-        draws, corrections = [], []
-        for chunk in chunks(values):
-            products = self.products(chunk)
-            draws.append(self.amplitudes.draw(products, rng))
-            if self.settings.statistic == "profile":
-                corrections.append(self.amplitudes.log_marginal(products) - kernels.log_profiles(products))
-        columns = {"log_marginal_over_profile": np.concatenate(corrections)} if corrections else {}
-        for mode, amplitude in zip(self.settings.modes, np.concatenate(draws).T, strict=True):
-            columns[f"amplitude_{mode}"] = np.abs(amplitude)
-            columns[f"phase_{mode}"] = np.angle(amplitude) % (2 * np.pi)
-        return {name: column.reshape(shape)[()] for name, column in columns.items()}
+        collapsed = self.collapsed()
+        drawn = collapsed.draw(parameters, rng)
+        if self.settings.statistic == "profile":
+            marginal = collapsed.log_likelihood_ratio(parameters)
+            drawn["log_marginal_over_profile"] = marginal - self.log_likelihood_ratio(parameters)
+        return drawn

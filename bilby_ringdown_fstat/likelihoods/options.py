@@ -11,7 +11,7 @@ from ..settings import EXAMPLE, SETTING_NAMES
 
 Init = TypeVar("Init", bound=Callable[..., None])
 
-_REFUSED = {
+REFUSED = {
     "time_marginalization": "the peak time is fixed, since it decides which samples are analysed",
     "phase_marginalization": "each mode has its own phase, and FStatisticLikelihood integrates them all out",
     "distance_marginalization": "amplitudes are strain, and FStatisticLikelihood integrates them out",
@@ -25,7 +25,7 @@ def catches_options(init: Init) -> Init:
     """Name in the signature each keyword that `refuse_options` checks: bilby_pipe drops all others silently."""
     signature = inspect.signature(init)
     *named, rest = signature.parameters.values()
-    caught = [inspect.Parameter(name, named[-1].kind, default=None) for name in (*_REFUSED, *SETTING_NAMES)]
+    caught = [inspect.Parameter(name, named[-1].kind, default=None) for name in (*REFUSED, *SETTING_NAMES)]
     init.__signature__ = signature.replace(parameters=[*named, *caught, rest])  # type: ignore[attr-defined]
     return init
 
@@ -35,9 +35,9 @@ def refuse_options(options: Mapping[str, Any], interferometers: Iterable[Any]) -
     for name, value in options.items():
         if name in SETTING_NAMES:
             raise RingdownError(f"'{name}' belongs inside the `ringdown` dict, as in: {EXAMPLE}")
-        if name in _REFUSED and value:
-            raise RingdownError(f"{name} ({name.replace('_', '-')}) cannot be used: {_REFUSED[name]}. Remove it.")
-        if name not in _REFUSED and name not in _UNUSED:
+        if name in REFUSED and value:
+            raise RingdownError(f"{name} ({name.replace('_', '-')}) cannot be used: {REFUSED[name]}. Remove it.")
+        if name not in REFUSED and name not in _UNUSED:
             raise RingdownError(f"Unknown likelihood argument '{name}'. Settings go in the `ringdown` dict.")
     for interferometer in interferometers:
         if type(interferometer.calibration_model) is not Recalibrate:

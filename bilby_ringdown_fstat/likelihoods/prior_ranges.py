@@ -44,7 +44,7 @@ def check_nyquist(priors: Mapping[str, Prior], modes: tuple[Mode, ...], rate: fl
         stretch = 1 if deviation is None else 1 + np.reshape(deviation.rescale(quantiles), (-1, 1))
         frequencies = stretch * dimensionless_frequency(mode, spins) / (2 * np.pi * masses * SOLAR_MASS_SECONDS)
         share = np.mean(frequencies > rate / 2)
-        message = f"Mode {mode} lies above the Nyquist frequency, {rate / 2:g} Hz, over {share:.1%} of the prior"
+        message = f"Mode {mode} lies above the Nyquist frequency, {rate / 2:g} Hz, over {100 * share:.2g}% of the prior"
         if share > _REFUSED_SHARE:
             raise RingdownError(f"{message}. Raise sampling-frequency, or the lower bound of final_mass.")
         if share > 0:

@@ -1,11 +1,15 @@
 """The likelihood with sampled amplitudes."""
 
-from bilby.core.prior import Prior
+from typing import Any
+
+from bilby.core.prior import ConditionalPriorDict, Prior
 
 from .. import kernels
 from ..arrays import Array
 from ..errors import RingdownError
+from .amplitudes import AmplitudeIntegral
 from .base import RingdownLikelihood
+from .collapsed import Collapsed
 
 
 class TruncatedTimeDomainLikelihood(RingdownLikelihood):
@@ -18,3 +22,14 @@ class TruncatedTimeDomainLikelihood(RingdownLikelihood):
 
     def _statistic(self, products: Array, values: Array) -> Array:
         return kernels.log_likelihood_ratios(products, values)
+
+    def collapsed(self, priors: Any) -> Collapsed | None:
+        """The marginal, unless the amplitudes' priors cannot be integrated, or may be tied to other parameters."""
+        tied = priors.constraint_keys or isinstance(priors, ConditionalPriorDict)
+        # A subclass may have changed the likelihood itself.
+        if tied or type(self) is not TruncatedTimeDomainLikelihood or set(self.model.amplitude_names) - set(priors):
+            return None
+        try:
+            return Collapsed(self.model, self.network, AmplitudeIntegral(priors, self.settings.modes), self.fixed)
+        except RingdownError:
+            return None

@@ -1,6 +1,6 @@
 """bilby's dicts of parameters to the arrays that kernels take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -8,6 +8,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import RingdownError
+
+_CHUNK = 2048  # points evaluated at once, which keeps the intermediate arrays in cache
+
+
+def chunks(values: Array) -> Iterator[Array]:
+    """Split (points, columns) so that memory does not grow with the batch."""
+    return (values[first : first + _CHUNK] for first in range(0, max(len(values), 1), _CHUNK))
 
 
 class Columns:

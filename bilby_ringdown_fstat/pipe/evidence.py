@@ -16,7 +16,7 @@ def full_log_bayes_factor(result: Any) -> float:
     with the prior's Jacobian and its cut at the largest amplitude).
     """
     settings = ((result.meta_data or {}).get("likelihood") or {}).get("settings", {})
-    if settings.get("statistic") != "profile":
+    if settings.get("statistic") != "profile" or result.sampler == "ringdown_batch":
         return float(result.log_bayes_factor)
     if "log_marginal_over_profile" not in result.posterior:
         raise RingdownError(

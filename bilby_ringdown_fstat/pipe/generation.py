@@ -7,10 +7,10 @@ import numpy as np
 from bilby.core.utils import random
 
 from .. import kernels
-from ..likelihoods.base import RingdownLikelihood, chunks
+from ..likelihoods.base import RingdownLikelihood
 from ..likelihoods.f_statistic import FStatisticLikelihood
 from ..models.kerr import KerrModel, modes_named_in
-from ..models.parameters import Columns
+from ..models.parameters import Columns, chunks
 
 
 def generate_ringdown_parameters(samples: Any, likelihood: Any = None, priors: Any = None) -> Any:

@@ -26,9 +26,7 @@ def _model(parameters: Mapping[str, Any]) -> KerrModel:
     model = KerrModel(modes)
     valid = model.names + model.amplitude_names + ["start_delay"]
     for name in parameters:
-        if name.startswith(("amplitude", "phase_", "delta_f", "delta_d", "start", "final_")) and name not in valid + [
-            "start_time"
-        ]:
+        if name.startswith(("amplitude", "phase_", "delta_f", "delta_d", "start", "final_")) and name not in valid:
             raise RingdownError(f"Unknown injection parameter '{name}'. {suggestion(name, valid)}")
     for name in ("final_mass", "final_spin", "theta_jn", *model.amplitude_names):
         if name not in parameters:

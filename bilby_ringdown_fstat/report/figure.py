@@ -1,0 +1,63 @@
+"""What all figures share: style, the start-time axis, and saving."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..arrays import Array
+from ..settings import split_delay
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+MARKERS = "osD^vP*X"
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "font.family": "serif",
+    "mathtext.fontset": "dejavuserif",
+    "text.usetex": False,
+    "axes.grid": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "axes.titlesize": 9,
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A figure that is on disk as `stem`.png and `stem`.pdf."""
+
+    stem: Path
+    caption: str
+
+
+@contextmanager
+def drawing(stem: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure of this size in inches, saved on leaving. The user's matplotlib settings do not affect it."""
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        figure = Figure((width, height), layout="constrained")
+        yield figure
+        figure.savefig(f"{stem}.png", dpi=130, pil_kwargs={"compress_level": 3})
+        figure.set_layout_engine(None)
+        figure.savefig(f"{stem}.pdf")
+
+
+def plain(text: str) -> str:
+    """A user's text, which matplotlib must neither read as mathematics nor hide from a legend."""
+    return text.replace("$", r"\$").lstrip("_")
+
+
+def start_axis(table: pd.DataFrame) -> tuple[Array, str]:
+    """Each row's position on an axis of start times, and the axis's label."""
+    delays = [split_delay(start) for start in table["start"]]
+    if {unit for value, unit in delays if value} == {"M"}:
+        return pd.Series([value for value, _ in delays]).to_numpy(), "Start after the peak [$M$]"
+    return 1e3 * table["start_seconds"].to_numpy(), "Start after the peak [ms]"

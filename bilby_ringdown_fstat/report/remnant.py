@@ -1,0 +1,87 @@
+"""Contours of the remnant's mass and spin."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from scipy import ndimage, signal
+
+from ..arrays import Array
+from ..labels import latex_label
+from .figure import COLOURS, Saved, drawing, plain
+
+NAMES = ["final_mass", "final_spin"]
+_BINS = 100
+_FULL_SIGNAL_COLOURS = ["0.35", "#E69F00", "#CC79A7", "#009E73"]
+
+
+def credible_regions(samples: Array) -> tuple[Array, Array, Array, Array]:
+    """Grid axes, a smoothed density, and the two levels of it that enclose 90% and 60% of (samples, 2)."""
+    low, high = samples.min(axis=0), samples.max(axis=0)
+    steps = (high - low) / _BINS
+    places = (samples - low) / steps
+    counts = np.histogram2d(*places.T, _BINS, [(0, _BINS)] * 2)[0]
+    # The kernel follows the samples' correlation, which for mass and spin is strong.
+    precision = np.linalg.inv(np.cov(places.T) * len(samples) ** (-1 / 3) + 0.5 * np.eye(2))
+    lags = np.stack(np.meshgrid(*[np.arange(-25, 26)] * 2, indexing="ij"), axis=-1)
+    kernel = np.exp(-0.5 * np.einsum("xyi,ij,xyj->xy", lags, precision, lags))
+    # Dividing by the kernel's share inside the grid keeps the density up at a prior's edge.
+    density = signal.fftconvolve(counts, kernel, "same") / signal.fftconvolve(np.ones_like(counts), kernel, "same")
+    levels = np.quantile(ndimage.map_coordinates(density, places.T - 0.5, order=1, mode="nearest"), [0.1, 0.4])
+    first, second = (
+        np.concatenate([[a], a + (np.arange(_BINS) + 0.5) * step, [b]])
+        for a, b, step in zip(low, high, steps, strict=True)
+    )
+    return first, second, np.pad(density, 1, mode="edge").T, levels
+
+
+def _marginals(axes: Any, samples: Array, colour: Any) -> None:
+    for name, column in zip(("mass", "spin"), samples.T, strict=True):
+        counts, edges = np.histogram(column, 60, density=True)
+        curve = (edges[1:] + edges[:-1]) / 2, ndimage.gaussian_filter1d(counts, 1.2)
+        axes[name].plot(*(curve if name == "mass" else curve[::-1]), color=colour, linewidth=1)
+
+
+def mass_and_spin(
+    model: str, posteriors: Mapping[str, pd.DataFrame], full_signal: Mapping[str, pd.DataFrame], folder: Path
+) -> list[Saved]:
+    """One model at several start times, over the full-signal samples."""
+    if any(posterior[NAMES].nunique().min() < 3 for posterior in posteriors.values()):
+        return []
+    stem, handles = folder / f"{model}_mass_spin", list[Any]()
+    with drawing(stem, 5.6, 4.3) as figure:
+        shape = {"width_ratios": [5, 1], "height_ratios": [1, 5]}
+        axes = figure.subplot_mosaic([["mass", "."], ["joint", "spin"]], **shape)  # type: ignore[arg-type]
+        joint, drawn = axes["joint"], []
+        for index, (name, table) in enumerate(full_signal.items()):
+            colour: Any = _FULL_SIGNAL_COLOURS[index % len(_FULL_SIGNAL_COLOURS)]
+            drawn.append((table[NAMES].to_numpy(), colour))
+            *grid, levels = credible_regions(drawn[-1][0])
+            shades = [matplotlib.colors.to_rgba(colour, alpha) for alpha in (0.2, 0.4)]
+            joint.contourf(*grid, [*levels, np.inf], colors=shades)
+            handles.append(Patch(color=colour, alpha=0.4, linewidth=0, label=plain(name)))
+        colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.88, len(posteriors)))
+        for (start, posterior), colour in zip(
+            posteriors.items(), colours if len(colours) > 2 else COLOURS, strict=False
+        ):
+            drawn.append((posterior[NAMES].to_numpy(), colour))
+            *grid, levels = credible_regions(drawn[-1][0])
+            joint.contour(*grid, levels, colors=[colour], linewidths=[1.2, 0.7], linestyles=["-", "--"])
+            handles.append(Line2D([], [], color=colour, label=f"{model}, {start}"))
+        for samples, colour in drawn:
+            _marginals(axes, samples, colour)
+        ends = np.array([np.quantile(samples, [0.003, 0.997], axis=0) for samples, _ in drawn])
+        low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
+        low, high = np.maximum(low - 0.08 * (high - low), 0), np.minimum(high + 0.08 * (high - low), [np.inf, 1])
+        joint.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        joint.set(xlabel=f"Redshifted {latex_label(NAMES[0])}", ylabel=latex_label(NAMES[1]))
+        axes["mass"].set(xlim=joint.get_xlim(), ylim=(0, None), xticks=[], yticks=[])
+        axes["spin"].set(ylim=joint.get_ylim(), xlim=(0, None), xticks=[], yticks=[])
+        figure.legend(handles=handles, loc="outside lower center", ncols=2 if len(model) > 12 or full_signal else 4)
+    shaded = " Shaded: the same for the full-signal samples." if full_signal else ""
+    return [Saved(stem, f"{model}: regions with 60% (dashed) and 90% (solid) of the posterior.{shaded}")]

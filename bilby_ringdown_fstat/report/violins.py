@@ -1,0 +1,93 @@
+"""Posteriors against start time: amplitudes, their stability, and no-hair deviations."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+from scipy import ndimage
+
+from ..arrays import Array
+from ..labels import latex_label
+from .figure import COLOURS, Saved, drawing, start_axis
+
+
+def _violins(axis: Any, positions: Array, columns: Sequence[Array], colour: str) -> None:
+    """The shape spans 99% of the samples, the bar 90%, and the dot is the median."""
+    width = 0.4 * (np.diff(np.unique(positions)).min() if np.ptp(positions) else 1.0)
+    points = np.array([np.quantile(column, [0.005, 0.05, 0.5, 0.95, 0.995]) for column in columns])
+    for position, column, (low, *_, high) in zip(positions, columns, points, strict=True):
+        if high > low:
+            counts, edges = np.histogram(column, 50, (low, high))
+            shape = ndimage.gaussian_filter1d(counts.astype(float), 1.2)
+            shape, heights = width * shape / shape.max(), (edges[1:] + edges[:-1]) / 2
+            axis.fill(
+                position + np.append(shape, -shape[::-1]),
+                np.append(heights, heights[::-1]),
+                colour,
+                alpha=0.4,
+                linewidth=0,
+            )
+    axis.vlines(positions, points[:, 1], points[:, 3], color=colour, linewidth=1)
+    axis.plot(positions, points[:, 2], "o", color=colour, markersize=3)
+    axis.yaxis.set_major_locator(MaxNLocator(4))
+    axis.set_xlim(positions.min() - 1.5 * width, positions.max() + 1.5 * width)
+    axis.set_xticks(positions[:: 1 + len(positions) // 8])
+
+
+def carried(posterior: pd.DataFrame, mode: str, seconds: float) -> tuple[Array, Array]:
+    """log10 amplitude and phase `seconds` later, with each sample's own frequency and damping time."""
+    amplitude, phase, frequency, damping_time = (
+        posterior[f"{name}_{mode}"].to_numpy() for name in ("amplitude", "phase", "frequency", "damping_time")
+    )
+    return np.log10(amplitude + 1e-40) - seconds / damping_time / np.log(10), phase + 2 * np.pi * frequency * seconds
+
+
+def amplitudes(
+    model: str, rows: pd.DataFrame, posteriors: Sequence[pd.DataFrame], reference: tuple[str, float], folder: Path
+) -> list[Saved]:
+    """Each mode's amplitude at the start, and its amplitude and phase at `reference`: its label and seconds."""
+    modes, (positions, axis_label) = rows["modes"].iloc[0].split("+"), start_axis(rows)
+    stem, delays = folder / f"{model}_amplitudes", reference[1] - rows["start_seconds"].to_numpy()
+    with drawing(stem, min(1 + 2.3 * len(modes), 12), 4.8) as figure:
+        axes = figure.subplots(3, len(modes), sharex=True, squeeze=False)
+        for index, (mode, column) in enumerate(zip(modes, axes.T, strict=True)):
+            later, phases = zip(*map(carried, posteriors, [mode] * len(rows), delays), strict=True)
+            centre = np.angle(np.exp(1j * np.concatenate(phases)).mean()) % (2 * np.pi)
+            phases = tuple((phase - centre + np.pi) % (2 * np.pi) + centre - np.pi for phase in phases)
+            at_start = [carried(posterior, mode, 0)[0] for posterior in posteriors]
+            for axis, values in zip(column, (at_start, later, phases), strict=True):
+                _violins(axis, positions, values, COLOURS[index % len(COLOURS)])
+            column[0].set_title(f"Mode {mode}")
+        names = [
+            r"$\log_{10} A$ at the start",
+            rf"$\log_{{10}} A$ at {reference[0]}",
+            rf"$\phi$ at {reference[0]} [rad]",
+        ]
+        for axis, name in zip(axes[:, 0], names, strict=True):
+            axis.set_ylabel(name)
+        figure.supxlabel(axis_label, fontsize=9)
+    caption = (
+        f"{model}: amplitudes at each start, then amplitudes and phases carried to {reference[0]}. A stable mode is "
+        "level in the two lower rows. Dots are medians and bars 90% intervals."
+    )
+    return [Saved(stem, caption)]
+
+
+def no_hair(model: str, rows: pd.DataFrame, posteriors: Sequence[pd.DataFrame], folder: Path) -> list[Saved]:
+    """Mass, spin and each deviation, for a model that has any."""
+    if not rows["deviations"].iloc[0]:
+        return []
+    names = ["final_mass", "final_spin", *rows["deviations"].iloc[0].split("+")]
+    stem, (positions, axis_label) = folder / f"{model}_no_hair", start_axis(rows)
+    with drawing(stem, 4.2, 0.4 + 1.45 * len(names)) as figure:
+        axes = figure.subplots(len(names), sharex=True)
+        for axis, name in zip(axes, names, strict=True):
+            _violins(axis, positions, [posterior[name].to_numpy() for posterior in posteriors], COLOURS[0])
+            axis.set_ylabel(latex_label(name))
+        for axis in axes[2:]:
+            axis.axhline(0, color="0.3", linestyle="--", linewidth=0.8)
+        axes[-1].set_xlabel(axis_label)
+    return [Saved(stem, f"{model}: the no-hair test. A Kerr black hole lies on the dashed line.")]

@@ -1,0 +1,1 @@
+"""Sampling in batches: the algorithm, free of bilby, and the plugin that registers it."""

@@ -1,0 +1,50 @@
+"""What a sampler is asked for, and the likelihood as it sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import RingdownError, SamplingError
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The sampler's options. docs/sampler.md describes them."""
+
+    evidence_error: float = 0.05
+    effective_samples: int = 5000
+    particles: int = 2000
+    max_evaluations: int = 20_000_000
+
+    def __post_init__(self) -> None:
+        limits = [(1e-3, 10), (1, 2_000_000), (200, 1_000_000), (1000, 1e12)]
+        for field, (low, high) in zip(fields(self), limits, strict=True):
+            value = getattr(self, field.name)
+            if not isinstance(value, int | float | np.number) or not low <= value <= high:
+                raise RingdownError(f"ringdown_batch: {field.name} must be from {low:g} to {high:g}, not {value!r}.")
+
+
+class Target:
+    """ln L for (points, dimensions) in the unit cube, where the prior is flat. It counts evaluations."""
+
+    def __init__(self, log_likelihood: Callable[[Array], Array], periodic: Array, budget: float) -> None:
+        self._log_likelihood = log_likelihood
+        self.periodic = periodic
+        self.dimensions = len(periodic)
+        self.budget = budget
+        self.evaluations = 0
+        self.progress = "it had not left the prior"
+
+    def __call__(self, points: Array) -> Array:
+        self.evaluations += len(points)
+        if self.evaluations > self.budget:
+            raise SamplingError(
+                f"ringdown_batch did not converge in {self.budget:g} likelihood evaluations: {self.progress}. "
+                "Raise max_evaluations or particles, narrow the priors, use FStatisticLikelihood, or use dynesty."
+            )
+        values = self._log_likelihood(points)
+        if not (values < np.inf).all():
+            raise SamplingError("The likelihood is NaN or infinite inside the prior.")
+        return values

@@ -1,0 +1,117 @@
+"""One analysis of a study: its likelihood, its identity and its result."""
+
+import copy
+import hashlib
+import json
+import re
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bilby
+import numpy as np
+from bilby.core.prior import Uniform
+from bilby.core.sampler.base_sampler import Sampler
+from bilby.core.utils import random
+
+from ..likelihoods.base import RingdownLikelihood
+from ..modes import parse_modes
+from ..samplers.plugin import NAME, RingdownBatch
+from ..settings import Settings
+from .ini import Study
+from .plan import Analysis
+
+_PER_MODE = re.compile(r"(amplitude|phase|frequency|damping_time|delta_frequency|delta_damping_time)_(\d{3})")
+
+
+def _priors(study: Study, analysis: Analysis, known: set[str]) -> Any:
+    """The ini file's priors, less those for other models. One for a mode in no model stays, and is refused."""
+    own = set(map(str, analysis.modes))
+    known = known | set(map(str, parse_modes(study.ringdown.get("modes", analysis.modes))))
+    priors = copy.deepcopy(study.priors)
+    priors.update(analysis.variation.priors)
+    for name in list(priors):
+        match = _PER_MODE.fullmatch(name)
+        wanted = match and (name in analysis.deviations if name.startswith("delta") else match[2] in own)
+        if match and match[2] in known | own and not wanted:
+            del priors[name]
+    for name in analysis.deviations:
+        priors.setdefault(name, Uniform(-1, 1))
+    return priors
+
+
+def build_likelihood(
+    study: Study, analysis: Analysis, known_modes: set[str], interferometers: Any
+) -> RingdownLikelihood:
+    """`known_modes` are those of the study's other models, and `interferometers` have the variation's rate."""
+    variation = analysis.variation
+    ringdown = {**study.ringdown, "modes": analysis.modes, "start": analysis.start, **variation.settings}
+    if variation.delay:
+        ringdown["start"] = Settings.parse(ringdown).start_seconds + variation.delay
+    if variation.band_scale != 1:
+        interferometers = copy.deepcopy(interferometers)
+        for interferometer in interferometers:
+            interferometer.maximum_frequency *= variation.band_scale
+    priors = _priors(study, analysis, known_modes)
+    return study.likelihood_class(interferometers, priors, ringdown, **study.likelihood_options)
+
+
+def fingerprint(study: Study, likelihood: RingdownLikelihood) -> str:
+    """A hash of everything that decides the result: data, settings, priors, sampler, seed and version."""
+    arguments = study.arguments
+    functions = [
+        arguments.generation_function,
+        arguments.likelihood_type,
+        likelihood.priors.conversion_function.__qualname__,
+    ]
+    parts = [
+        likelihood.meta_data,
+        arguments.sampler,
+        study.sampler_options,
+        arguments.sampling_seed,
+        functions,
+        study.injection,
+    ]
+    text = json.dumps(parts, sort_keys=True, default=lambda value: np.asarray(value).tolist())
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _with_batch_sampler(likelihood: RingdownLikelihood, generate: Any, injection: Any, **options: Any) -> Any:
+    """What bilby.run_sampler does, without the second that it takes to list packages and time the likelihood."""
+    start = time.perf_counter()
+    options["meta_data"]["likelihood"] = likelihood.meta_data
+    result = RingdownBatch(likelihood, likelihood.priors, use_ratio=True, soft_init=True, **options).run_sampler()
+    result.sampling_time = time.perf_counter() - start
+    result.log_bayes_factor, result.log_noise_evidence = result.log_evidence, likelihood.noise_log_likelihood()
+    result.log_evidence += result.log_noise_evidence
+    if injection is not None:
+        result.injection_parameters = generate(generate(injection), likelihood=likelihood)
+    result.samples_to_posterior(likelihood, result.priors, generate)
+    return result
+
+
+def sample(study: Study, likelihood: RingdownLikelihood, label: str, outdir: Path) -> Any:
+    """The bilby result. Its seed comes from the fingerprint, so it does not depend on the order of a scan."""
+    identity = fingerprint(study, likelihood)
+    random.seed(int(identity[:8], 16))
+    options = {
+        name: value for name, value in study.sampler_options.items() if name not in Sampler.sampling_seed_equiv_kwargs
+    }
+    options |= {"label": label, "meta_data": {"fingerprint": identity}}
+    if study.arguments.sampler == NAME:
+        return _with_batch_sampler(likelihood, study.generate, study.injection, outdir=str(outdir), **options)
+    # In a folder of its own, since a stock sampler would resume any checkpoint with the same label.
+    with TemporaryDirectory() as scratch:
+        result = bilby.run_sampler(
+            likelihood,
+            likelihood.priors,
+            sampler=study.arguments.sampler,
+            outdir=scratch,
+            conversion_function=study.generate,
+            injection_parameters=study.injection,
+            save=False,
+            **options | {"check_point_plot": False},
+        )
+    result.outdir = str(outdir)
+    return result

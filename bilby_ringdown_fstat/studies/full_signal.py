@@ -1,0 +1,121 @@
+"""Posterior samples of a full inspiral-merger-ringdown analysis: a text table, or a bilby or PESummary file."""
+
+import io
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import bilby
+import h5py
+import numpy as np
+import pandas as pd
+
+from ..errors import RingdownError
+
+# Each name's spellings, the preferred first. All masses are redshifted.
+_SPELLINGS = {
+    "final_mass": ["final_mass", "final_mass_non_evolved", "final_mass_detector", "mf", "m_f"],
+    "final_spin": ["final_spin", "final_spin_non_evolved", "af", "a_f", "chif", "chi_f"],
+    "ra": ["ra", "right_ascension"],
+    "dec": ["dec", "declination"],
+    "psi": ["psi"],
+    "geocent_time": ["geocent_time"],
+    "peak_time": ["peak_time"],
+}
+_BINARY = ["mass_1", "mass_2", "a_1", "a_2", "tilt_1", "tilt_2"]
+
+
+def _text_table(path: Path) -> pd.DataFrame:
+    """The column names are on the last line before the numbers, with or without a #."""
+    lines = [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip(" \t,;")]
+    first = next(
+        (index for index, line in enumerate(lines) if re.match(r"[\s,;\"']*[-+.]*\d[^a-df-zA-DF-Z]*$", line)), 0
+    )
+    if first == 0:
+        raise RingdownError(
+            "it needs a line of column names, such as `final_mass final_spin`, and then rows of numbers"
+        )
+    header = lines[first - 1].lstrip("# \t")
+    separator = next((mark for mark in ";," if mark in header), r"\s+")
+    # Where commas do not separate columns, they can only be decimal marks.
+    decimal = "," if separator != "," and "," in lines[first] else "."
+    text = io.StringIO("\n".join([header, *lines[first:]]))
+    return pd.read_csv(text, sep=separator, decimal=decimal, comment="#", skipinitialspace=True, on_bad_lines="error")
+
+
+def _runs(path: Path) -> dict[str, pd.DataFrame]:
+    """The tables in a file, by run label. Only PESummary files have labels."""
+    if h5py.is_hdf5(path):
+        with h5py.File(path) as file:
+            groups = {name: group for name, group in file.items() if isinstance(group, h5py.Group)}
+            tables = {
+                name: group["posterior_samples"] for name, group in groups.items() if "posterior_samples" in group
+            }
+            runs = {name: pd.DataFrame(table[()]) for name, table in tables.items()}
+    elif path.suffix == ".json":
+        groups = {name: group for name, group in json.loads(path.read_bytes()).items() if isinstance(group, dict)}
+        tables = {name: group["posterior_samples"] for name, group in groups.items() if "posterior_samples" in group}
+        runs = {
+            name: pd.DataFrame(table["samples"], columns=table["parameter_names"]) for name, table in tables.items()
+        }
+    else:
+        return {"": _text_table(path)}
+    return runs or {"": bilby.read_in_result(str(path)).posterior}
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    values = pd.to_numeric(column, errors="coerce")
+    if not np.isfinite(values).all():
+        row = int(np.isfinite(values).argmin())
+        raise RingdownError(f"sample {row + 1} has '{column.iloc[row]}' for {column.name}, which is not a number")
+    return values
+
+
+def _fitted_remnant(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """LALSuite's fits (arXiv:1611.00332 and 1605.01938), for results that hold only the binary."""
+    from lalinference.imrtgr import nrutils
+
+    binary = [_numbers(table[name]).to_numpy() for name in _BINARY]
+    phi_12 = _numbers(table["phi_12"]).to_numpy() if "phi_12" in table else np.zeros(len(table))
+    return {
+        "final_mass": nrutils.bbh_final_mass_projected_spins(*binary, "UIB2016"),
+        "final_spin": np.abs(nrutils.bbh_final_spin_precessing(*binary, phi_12, "HBR2016")),
+    }
+
+
+def _standard(table: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(table.index, pd.RangeIndex) and not np.array_equal(table.index, np.arange(len(table))):
+        raise RingdownError("its rows have more columns than its header has names")
+    table = table.rename(columns=lambda name: str(name).strip().lower())
+    columns = {}
+    for name, spellings in _SPELLINGS.items():
+        if found := [spelling for spelling in spellings if spelling in table]:
+            columns[name] = _numbers(table[found[0]]).to_numpy()
+    if "final_mass" not in columns or "final_spin" not in columns:
+        if not set(_BINARY) <= set(table):
+            raise RingdownError(
+                "it needs the redshifted final_mass (or Mf) and final_spin (or af), or else "
+                f"{', '.join(_BINARY)}. Its columns are {', '.join(table.columns[:20])}"
+            )
+        columns |= _fitted_remnant(table)
+    if len(table) < 2 or not (np.abs(columns["final_spin"]) <= 1).all() or not (columns["final_mass"] > 0).all():
+        raise RingdownError("it needs two or more samples, each with a positive mass and a spin of at most 1")
+    return pd.DataFrame(columns)
+
+
+def read_full_signal(names: Iterable[str]) -> dict[str, pd.DataFrame]:
+    """Sets of samples by label. A PESummary file gives every run, or just one if written `file.h5:label`."""
+    sets: dict[str, pd.DataFrame] = {}
+    for name in names:
+        file, _, label = (name, "", "") if Path(name).exists() or ":" not in name else name.partition(":")
+        try:
+            runs = _runs(Path(file))
+            if label and label not in runs:
+                raise RingdownError(f"it has no run '{label}', only {', '.join(map(repr, runs))}")
+            for run in [label] if label else runs:
+                title = run or Path(file).stem
+                sets[f"{file} {run}".strip() if title in sets else title] = _standard(runs[run])
+        except (OSError, ValueError, bilby.core.result.FileLoadError) as error:
+            raise RingdownError(f"Cannot read full-signal samples from {file}: {error}") from None
+    return sets

@@ -1,0 +1,147 @@
+"""A bilby_pipe ini file, read by bilby_pipe's own parser and data generation, in this process."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from bilby.core.utils import logger
+
+from ..errors import RingdownError, suggestion
+from ..likelihoods.base import RingdownLikelihood
+from ..likelihoods.options import REFUSED
+from ..samplers.plugin import NAME, checked_options
+
+_DEFAULTS = {
+    "sampler": NAME,
+    "default_prior": "bilby_ringdown_fstat.RingdownPriorDict",
+    "generation_function": "bilby_ringdown_fstat.generate_ringdown_parameters",
+    "idx": 0,
+}
+_IRRELEVANT = ("nds2", "frameCPP", "cosmology", "calibration_correction_type")  # in bilby_pipe's warnings
+
+
+@dataclass(frozen=True)
+class Study:
+    """What an ini file asks for, with its strain loaded."""
+
+    arguments: Any  # bilby_pipe's namespace
+    interferometers: Any
+    likelihood_class: type[RingdownLikelihood]
+    likelihood_options: dict[str, Any]
+    ringdown: dict[str, Any]
+    priors: Any
+    sampler_options: dict[str, Any]
+    generate: Any
+    injection: dict[str, Any] | None
+
+
+def _import(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    try:
+        return getattr(import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise RingdownError(f"Cannot load '{path}': {error}") from None
+
+
+def _parse(ini: Path, overrides: Sequence[str]) -> Any:
+    from bilby_pipe.parser import create_parser
+
+    if not ini.is_file():
+        raise RingdownError(f"There is no ini file {ini}.")
+    parser = create_parser(top_level=False)
+    parser.set_defaults(**_DEFAULTS)
+    arguments, unknown = parser.parse_known_args([str(ini), *overrides])
+    if unknown:
+        name = unknown[0].lstrip("-").partition("=")[0]
+        guess = suggestion(name, [key.replace("_", "-") for key in vars(arguments)], list_all=False)
+        raise RingdownError(f"{ini}: bilby_pipe has no option {name!r}. {guess}")
+    if arguments.gps_file or arguments.gps_tuple or (arguments.n_simulation or 0) > 1:
+        raise RingdownError(
+            "bilby_ringdown analyses one stretch of data. Use trigger-time, without gps-file, gps-tuple or "
+            "n-simulation above 1."
+        )
+    if arguments.trigger_time is None:
+        raise RingdownError(f"{ini} needs a trigger-time, near the peak.")
+    if arguments.prior_dict is None and arguments.prior_file is None:
+        raise RingdownError(f"{ini} needs a prior-dict or a prior-file.")
+    if arguments.injection and not (arguments.injection_dict or arguments.injection_file):
+        raise RingdownError("With injection = True, give an injection-dict or an injection-file.")
+    return arguments
+
+
+def _sampler_options(arguments: Any, inputs: Any) -> dict[str, Any]:
+    inputs.request_cpus = 1
+    inputs.sampler = arguments.sampler
+    inputs.sampler_kwargs = arguments.sampler_kwargs
+    options = dict(inputs.sampler_kwargs)
+    return checked_options(options) if arguments.sampler == NAME else options
+
+
+def _load(arguments: Any) -> Study:
+    from bilby_pipe.data_generation import DataGenerationInput
+
+    likelihood_class = _import(arguments.likelihood_type) if "." in arguments.likelihood_type else None
+    if not (isinstance(likelihood_class, type) and issubclass(likelihood_class, RingdownLikelihood)):
+        raise RingdownError(
+            f"likelihood-type is {arguments.likelihood_type}, which is not a ringdown likelihood. "
+            "Write likelihood-type = bilby_ringdown_fstat.FStatisticLikelihood."
+        )
+    input_class = _import(arguments.generation_input_class) if arguments.generation_input_class else DataGenerationInput
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "TimeSeries.crop")  # bilby_pipe rounds its segment, and checks the length
+        inputs = input_class(copy.copy(arguments), [])
+    options = {name: getattr(inputs, name) for name in (*REFUSED, "time_reference")} | inputs.extra_likelihood_kwargs
+    ringdown = options.pop("ringdown", {})
+    if not isinstance(ringdown, dict):
+        raise RingdownError(f"The `ringdown` settings must be a dict, not {ringdown!r}.")
+    return Study(
+        arguments=arguments,
+        interferometers=inputs.interferometers,
+        likelihood_class=likelihood_class,
+        likelihood_options=options,
+        ringdown={name.replace("-", "_"): value for name, value in ringdown.items()},
+        priors=inputs.priors,
+        sampler_options=_sampler_options(arguments, inputs),
+        generate=inputs.parameter_generation,
+        injection=inputs.injection_parameters,
+    )
+
+
+def _worth_showing(record: logging.LogRecord) -> bool:
+    chatter = record.levelno < logging.WARNING or any(word in record.getMessage() for word in _IRRELEVANT)
+    return not chatter or logger.isEnabledFor(logging.INFO)
+
+
+def load_study(ini: Path, overrides: Sequence[str] = ()) -> Study:
+    """Read the file, with bilby_pipe's command-line `overrides`, and fetch or simulate its data."""
+    logging.getLogger("bilby_pipe").addFilter(_worth_showing)
+    from bilby_pipe.utils import BilbyPipeError
+
+    try:
+        return _load(_parse(ini, overrides))
+    except BilbyPipeError as error:
+        raise RingdownError(f"bilby_pipe: {error}") from error
+
+
+def at_rate(study: Study, rate: float) -> Any:
+    """The study's interferometers at another sampling rate, with the band no wider than it was."""
+    if study.arguments.gaussian_noise or study.arguments.zero_noise:
+        # Simulating again would give other noise. This strain is periodic, so its spectrum can be cut or padded.
+        interferometers = copy.deepcopy(study.interferometers)
+        for new in interferometers:
+            spectrum, size = new.frequency_domain_strain, round(rate * new.duration) // 2 + 1
+            spectrum = np.pad(spectrum[: size - 1], (0, max(size - len(spectrum), 1)))
+            new.strain_data.set_from_frequency_domain_strain(spectrum, rate, new.duration, new.start_time)
+    else:
+        arguments = copy.copy(study.arguments)
+        arguments.sampling_frequency = rate
+        interferometers = _load(arguments).interferometers
+    for new, old in zip(interferometers, study.interferometers, strict=True):
+        new.maximum_frequency = min(old.maximum_frequency, rate / 2)
+    return interferometers

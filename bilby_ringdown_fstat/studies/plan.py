@@ -1,0 +1,110 @@
+"""Which analyses a command line asks for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from ..errors import RingdownError
+from ..modes import Mode, join_modes, parse_modes
+from ..settings import EXAMPLE, Settings, split_delay
+
+MAX_ANALYSES = 100_000
+_DEVIATION = re.compile(r"delta_(?:frequency|damping_time)_(\d{3})")
+
+
+@dataclass(frozen=True)
+class Variation:
+    """One change to a study's choices. `settings` and `priors` replace entries of the ini file's."""
+
+    choice: str = ""
+    value: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    priors: Mapping[str, Any] = field(default_factory=dict)
+    delay: float = 0.0  # seconds added to the start
+    rate: float | None = None
+    band_scale: float = 1.0  # of the maximum frequency
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One model at one start time."""
+
+    modes: tuple[Mode, ...]
+    deviations: tuple[str, ...]
+    start: str
+    variation: Variation = field(default_factory=Variation)
+
+    @property
+    def model(self) -> str:
+        """As it is typed, such as `220+200+delta_frequency_200`."""
+        return "+".join([join_modes(self.modes), *self.deviations])
+
+    @property
+    def name(self) -> str:
+        """A file name that no other analysis of the study has."""
+        parts = [self.model, self.start, self.variation.choice, self.variation.value]
+        return re.sub(r"[^\w.+-]+", "-", "_".join(filter(None, parts)))
+
+
+def _written(value: Decimal, unit: str) -> str:
+    return f"{(value + 0).normalize():f}{'' if unit == 's' else unit}"
+
+
+def parse_starts(text: str) -> list[str]:
+    """One delay, or `first:last:step` with both ends included."""
+    parts = [split_delay(part) for part in text.split(":")]
+    values = [Decimal(repr(value)) for value, _ in parts]
+    units = {unit for value, unit in parts if value} or {parts[0][1]}
+    if len(parts) == 1:
+        return [_written(values[0], *units)]
+    if len(parts) != 3 or len(units) != 1:
+        raise RingdownError(f"Cannot read the range '{text}'. Write first:last:step in one unit, as in 8M:20M:2M.")
+    first, last, step = values
+    count = (last - first) / step if step else Decimal(-1)
+    if count < 0 or count != count.to_integral_value():
+        raise RingdownError(f"The range '{text}' includes both ends, so whole steps must lead from one to the other.")
+    if count >= MAX_ANALYSES:
+        raise RingdownError(f"The range '{text}' has over {MAX_ANALYSES} start times, the most that a scan takes.")
+    return [_written(first + index * step, *units) for index in range(int(count) + 1)]
+
+
+def parse_model(text: str) -> tuple[tuple[Mode, ...], tuple[str, ...]]:
+    """The modes and no-hair deviations in `220+200+delta_frequency_200`."""
+    terms = [term.strip().replace("-", "_") for term in text.split("+")]
+    deviations = sorted({term for term in terms if _DEVIATION.fullmatch(term)})
+    modes = parse_modes([term for term in terms if term not in deviations])
+    for deviation in deviations:
+        if deviation[-3:] not in map(str, modes):
+            raise RingdownError(f"{text}: {deviation} needs the mode {deviation[-3:]}.")
+    return modes, tuple(deviations)
+
+
+def plan(
+    ringdown: Mapping[str, Any], priors: Mapping[str, Any], models: Sequence[str], starts: Sequence[str]
+) -> list[Analysis]:
+    """Every model at every start, or at its own after `@`. Where none are given, the ini file's are used.
+
+    A deviation with a prior in the ini file is free in every model with that mode, unless some model names it.
+    """
+    if (not models and "modes" not in ringdown) or (
+        not starts and "start" not in ringdown and not all("@" in model for model in models or [""])
+    ):
+        raise RingdownError(f"The ini file needs `modes` and `start`. Check their spelling, as in: {EXAMPLE}")
+    models = models or [join_modes(parse_modes(ringdown["modes"]))]
+    parsed = [(*parse_model(name), own) for name, _, own in (model.partition("@") for model in models)]
+    named = {deviation for _, deviations, _ in parsed for deviation in deviations}
+    analyses: dict[str, Analysis] = {}
+    for modes, deviations, own in parsed:
+        standing = [name for name in priors if _DEVIATION.fullmatch(name) and name[-3:] in map(str, modes)]
+        deviations = tuple(sorted({*deviations, *(set(standing) - named)}))
+        for text in [own] if own else starts or [str(ringdown["start"])]:
+            delays = parse_starts(text)
+            Settings.parse({**ringdown, "modes": modes, "start": delays[-1]})
+            if len(analyses) + len(delays) > MAX_ANALYSES:
+                raise RingdownError(f"A scan takes at most {MAX_ANALYSES} analyses. Split this one.")
+            analyses |= {
+                analysis.name: analysis for analysis in (Analysis(modes, deviations, start) for start in delays)
+            }
+    return list(analyses.values())

@@ -1,0 +1,49 @@
+"""Files that are either whole or absent, and results that are never overwritten."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bilby
+from bilby.core.result import FileLoadError
+
+from ..errors import RingdownError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a temporary path to write, and move it to `path` once that succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
+        draft = Path(folder) / f"draft{path.suffix}"
+        yield draft
+        if not draft.exists():  # bilby logs a failed save, and does not raise
+            raise OSError(f"Could not write {path}.")
+        os.replace(draft, path)
+
+
+def save_result(result: Any, path: Path) -> None:
+    """An earlier result of the same name moves to the folder `replaced`."""
+    with replacing(path) as draft:
+        result.save_to_file(filename=str(draft), extension=path.suffix[1:])
+        if path.suffix != ".pkl" and draft.with_suffix(".pkl").exists():
+            raise OSError(f"Could not write {path}; bilby's message is above.")
+        if path.exists():
+            (path.parent / "replaced").mkdir(exist_ok=True)
+            names = (path.parent / "replaced" / f"{path.stem}.{number}{path.suffix}" for number in count(1))
+            path.rename(next(name for name in names if not name.exists()))
+
+
+def read_result(path: Path) -> Any:
+    """A stored ringdown result."""
+    try:
+        result = bilby.read_in_result(str(path))
+    except (OSError, ValueError, FileLoadError) as error:
+        raise RingdownError(f"{path} is not a readable bilby result: {error}") from None
+    if "format_version" not in ((result.meta_data or {}).get("likelihood") or {}):
+        raise RingdownError(f"{path} was not made with a ringdown likelihood.")
+    return result

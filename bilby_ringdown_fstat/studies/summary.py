@@ -1,0 +1,99 @@
+"""One row of numbers for each result, and the table of them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import RingdownError
+from ..pipe.evidence import full_log_bayes_factor
+from ..samplers.weights import effective_size
+from ..settings import Settings
+
+_NOT_SUMMARISED = {"log_likelihood", "log_prior", "log_marginal_over_profile", "start_delay"}
+_LEADING = [
+    "modes",
+    "deviations",
+    "start",
+    "start_seconds",
+    "log_bayes_factor",
+    "log_bayes_factor_err",
+    "log10_bayes_factor_vs_first",
+    "effective_samples",
+]
+TEXT_COLUMNS = ["modes", "deviations", "start", "choice", "value", "file", "error"]
+
+
+def best_sample(posterior: pd.DataFrame) -> pd.Series:
+    """The sample whose waveform, amplitudes included, has the highest likelihood."""
+    optimal = posterior["network_optimal_snr"]
+    return posterior.iloc[np.argmax(optimal * (posterior["network_matched_filter_snr"] - optimal / 2))]
+
+
+def summarise(result: Any) -> dict[str, Any]:
+    """The evidence, and each parameter's 5, 50 and 95% points and its value (`_ml`) in the best sample."""
+    posterior, described = result.posterior, result.meta_data["likelihood"]
+    if "network_optimal_snr" not in posterior:
+        raise RingdownError(
+            f"The result {result.label} lacks the generated parameters. Make it with "
+            "generation-function = bilby_ringdown_fstat.generate_ringdown_parameters."
+        )
+    settings = Settings.parse(described["settings"])
+    repeats = posterior.value_counts(list(result.search_parameter_keys)).to_numpy(float)
+    row = {
+        "modes": described["settings"]["modes"],
+        "deviations": "+".join(sorted(name for name in described["priors"] if name.startswith("delta_"))),
+        "start": settings.start,
+        "start_seconds": settings.start_seconds,
+        "log_bayes_factor": full_log_bayes_factor(result),
+        "log_bayes_factor_err": float(result.log_evidence_err),
+        "effective_samples": round(effective_size(repeats)),
+    }
+    names = [name for name in posterior.select_dtypes("floating") if name not in _NOT_SUMMARISED]
+    best, points = best_sample(posterior), np.quantile(posterior[names], [0.05, 0.5, 0.95], axis=0)
+    for name, (low, median, high) in zip(names, points.T.tolist(), strict=True):
+        if low != high or name in ("final_mass", "final_spin"):
+            row |= {f"{name}_05": low, f"{name}_50": median, f"{name}_95": high, f"{name}_ml": float(best[name])}
+    for name, detector in described["detectors"].items():
+        row[f"{name}_whitened_variance"] = 0.0 if detector["noise_free"] else float(detector["whitened_variance"])
+    return row
+
+
+def model_names(table: pd.DataFrame) -> pd.Series:
+    """Each row's model as it is typed, such as `220+200+delta_frequency_200`."""
+    return (table["modes"] + "+" + table["deviations"]).str.rstrip("+")
+
+
+def log10_bayes_factors(table: pd.DataFrame, reference: str) -> tuple[pd.Series, pd.Series]:
+    """Each row against the model `reference` at the same start and choices, and the error. NaN where there is none."""
+    keys = [name for name in ("start", "choice", "value") if name in table]
+    own = model_names(table) == reference
+    theirs = table[keys].merge(table[own], on=keys, how="left").set_index(table.index)
+    error = np.hypot(table["log_bayes_factor_err"], theirs["log_bayes_factor_err"]) * ~own
+    return (table["log_bayes_factor"] - theirs["log_bayes_factor"]) / np.log(10), error / np.log(10)
+
+
+def tabulate(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """The table of summary.csv. The first row's model is the reference."""
+    table = pd.DataFrame(list(rows))
+    table = table.reindex(columns=list(dict.fromkeys([*_LEADING, *table.columns])))
+    table["log10_bayes_factor_vs_first"] = log10_bayes_factors(table, model_names(table).iloc[0])[0]
+    return table
+
+
+def read_table(path: Any) -> pd.DataFrame:
+    """summary.csv or robustness.csv, with labels such as `220` kept as text."""
+    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, str))
+    return table.fillna(dict.fromkeys(TEXT_COLUMNS, "")).copy()
+
+
+def interval(row: Mapping[str, Any], name: str) -> str:
+    """The median and 90% interval, to two digits of its width."""
+    low, median, high = (row.get(f"{name}_{point}", np.nan) for point in ("05", "50", "95"))
+    if not np.isfinite(median):
+        return ""
+    if name.startswith("amplitude"):
+        return f"{median:.2e} ({low:.2e} to {high:.2e})"
+    digits = max(0, 1 - int(np.floor(np.log10((high - low) / 2)))) if high > low else 3
+    return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
