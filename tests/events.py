@@ -11,6 +11,7 @@ from bilby.gw.detector import InterferometerList, PowerSpectralDensity
 from scipy import signal
 
 from bilby_ringdown_fstat import RingdownPriorDict, RingdownWaveformGenerator
+from bilby_ringdown_fstat.samplers.plugin import RingdownBatch
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("RINGDOWN_DATA", ROOT.parent / "shared" / "data"))
@@ -111,3 +112,13 @@ def through_pipe(ini, outdir, *options):
 
 def ini_dict(values):
     return str(values).replace("'", "")
+
+
+def batch_result(likelihood, priors=None, **options):
+    """ringdown_batch without bilby.run_sampler's start-up. `log_evidence` is the log Bayes factor."""
+    sampler = RingdownBatch(
+        likelihood, priors or likelihood.priors, meta_data={}, use_ratio=True, soft_init=True, **options
+    )
+    result = sampler.run_sampler()
+    result.samples_to_posterior(priors=result.priors)
+    return result

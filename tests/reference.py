@@ -153,3 +153,16 @@ def posterior_points(likelihood, count, rng):
     values = likelihood.log_likelihood_ratio(draws)
     chosen = np.argsort(values + rng.gumbel(size=len(values)))[-count:]
     return {name: column[chosen] for name, column in draws.items()}
+
+
+def zoomed_evidence(likelihood, size=100, zooms=2):
+    """ln evidence by the midpoint rule on the priors' unit cube, shrunk to the box that holds a loud signal's peaks."""
+    names = likelihood.priors.non_fixed_keys
+    low, high = np.zeros(len(names)), np.ones(len(names))
+    for zoom in range(zooms + 1):
+        step = (high - low) / size
+        grid = np.meshgrid(*(low + step * (np.arange(size)[:, None] + 0.5)).T, indexing="ij")
+        values = likelihood.log_likelihood_ratio(dict(zip(names, likelihood.priors.rescale(names, grid), strict=True)))
+        high_ground = np.array([axis[values > values.max() - (25 if zoom else 100)] for axis in grid])
+        low, high = np.maximum(high_ground.min(axis=1) - 2 * step, 0), np.minimum(high_ground.max(axis=1) + 2 * step, 1)
+    return special.logsumexp(values) + np.log(step).sum()

@@ -19,14 +19,19 @@ _SHIFTABLE = 0.92  # of the Nyquist frequency, below which the fractional shift 
 _RISE = 4.0  # Hz over which the penalty falls away; a step would ring for longer than the lead-in
 
 
-def with_lead_in(ringdown: Array, length: int, rate: float, band: tuple[float, float]) -> Array:
-    """Fill the last `length` samples of a periodic series, which wrap round to precede its first."""
+def with_lead_in(ringdown: Array, length: int, rate: float, band: tuple[float, float], highest: float) -> Array:
+    """Fill the last `length` samples of a periodic series, which wrap round to precede its first.
+
+    `highest` is the largest |omega| / 2 pi of the modes. Power far above it is penalised too, so that the
+    lead-in is smooth, and survives resampling or a band edge that we were not told of.
+    """
     size = len(ringdown)
     frequencies = np.fft.rfftfreq(size, 1 / rate)
     low = band[0] + _MARGIN if band[0] > 0 else -np.inf
     high = min(band[1], _SHIFTABLE * rate / 2)
     depth = np.minimum(frequencies - low, high - frequencies)
     weight = _PENALTY ** (0.5 + 0.5 * np.cos(np.pi * np.clip(depth / _RISE, 0, 1)))
+    weight = np.maximum(weight, np.minimum((frequencies / (1.5 * highest)) ** 16, _PENALTY))
     series = np.append(ringdown[:-length], np.zeros(length))
     pull = np.fft.irfft(weight * np.fft.rfft(series), size)[-length:]
     series[-length:] = -linalg.solve_toeplitz(np.fft.irfft(weight, size)[:length], pull)

@@ -57,7 +57,8 @@ def kerr_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, Array]
         parameters.get("minimum_frequency", _DEFAULT_MINIMUM_FREQUENCY) or 0.0,
         min(parameters.get("maximum_frequency") or np.inf, rate / 2),
     )
-    for mode, omega in zip(model.modes, model.frequencies(parameters), strict=True):
+    omegas = model.frequencies(parameters)
+    for mode, omega in zip(model.modes, omegas, strict=True):
         if omega.real > np.pi * rate:
             raise RingdownError(
                 f"The injected mode {mode}, at {omega.real / 2 / np.pi:.0f} Hz, is above the Nyquist frequency. "
@@ -65,9 +66,9 @@ def kerr_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, Array]
             )
     polarizations = model.strain({**parameters, "psi": 0.0}, np.arange(size) / rate)
     delay = np.exp(-2j * np.pi * frequency_array * parameters.get("start_delay", 0.0))
-    length = min(round(LEAD_IN * rate), size // 4)
+    length, highest = min(round(LEAD_IN * rate), size // 4), np.abs(omegas).max() / (2 * np.pi)
     return {
-        name: nfft(with_lead_in(strain, length, rate, band), rate)[0] * delay
+        name: nfft(with_lead_in(strain, length, rate, band, highest), rate)[0] * delay
         for name, strain in zip(("plus", "cross"), polarizations, strict=True)
     }
 

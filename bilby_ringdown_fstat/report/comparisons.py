@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.noise_check import REFUSE_OUTSIDE, WARN_OUTSIDE
 from ..studies.robustness import comparisons
 from ..studies.summary import log10_bayes_factors, model_names
-from .figure import COLOURS, MARKERS, Saved, drawing, start_axis
+from .figure import COLOURS, Saved, drawing, mark_starts, model_label, series_style, start_axis
 
 _ROBUSTNESS_PANELS = 12
 
@@ -33,12 +33,15 @@ def bayes_factors(table: pd.DataFrame, reference: str | None, folder: Path) -> l
             axis.axhline(0, color="0.6", linewidth=0.8)
             for index, (model, rows) in enumerate(kind.sort_index().groupby("model", sort=False)):
                 rows = rows.sort_values("x")
-                style = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
-                axis.errorbar(rows["x"], rows["y"], rows["bar"], label=model, markersize=4, linewidth=1, **style)
+                style = series_style(index)
+                axis.errorbar(
+                    rows["x"], rows["y"], rows["bar"], label=model_label(str(model)), markersize=4, linewidth=1, **style
+                )
             axis.set_ylabel(rf"$\log_{{10}}\mathcal{{B}}$ against {reference or 'noise'}")
             axis.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + kind["model"].nunique() // 15)
         axes[-1].set_xlabel(axis_label)
-    caption = f"Bayes factors against {reference or 'noise'}. The sampling errors are drawn, and are mostly hidden by the markers."
+        mark_starts(axes[-1], positions)
+    caption = f"Bayes factors against {reference or 'noise'}. The markers mostly hide the sampling errors."
     return [Saved(stem, caption)]
 
 
@@ -62,7 +65,7 @@ def robustness(table: pd.DataFrame, reference: str, folder: Path) -> list[Saved]
                 axis.hlines(
                     place, *np.quantile([*values, row["log10_bayes_factor"]], [0, 1]), color=COLOURS[0], linewidth=1
                 )
-            axis.set_title(f"{row['model']} from {row['start']}")
+            axis.set_title(f"{model_label(row['model'])} from {row['start']}")
             axis.set_xlabel(rf"$\log_{{10}}\mathcal{{B}}$ against {row['against']}")
         axes[0].set_yticks(range(len(choices)), choices)
         axes[0].set_ylim(len(choices) - 0.5, -0.5)
@@ -88,9 +91,13 @@ def noise_check(table: pd.DataFrame, folder: Path) -> list[Saved]:
         for limit in REFUSE_OUTSIDE:
             axis.axhline(limit, color="0.5", linestyle="--", linewidth=0.8)
         for index, name in enumerate(variances):
-            style = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
-            axis.plot(positions, variances[name], label=name.partition("_")[0], markersize=4, linewidth=1, **style)
+            style = series_style(index)
+            axis.plot(positions, variances[name], label=name.partition("_")[0], fillstyle="none", linewidth=1, **style)
+        mark_starts(axis, positions)
         axis.set(xlabel=axis_label, ylabel="Whitened variance")
         axis.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    caption = "The whitened variance of the strain after the ringdown, which should be near 1. Outside the shaded band there is a warning; outside the dashed lines, a refusal."
+    caption = (
+        "The whitened variance of the strain after the ringdown, which should be near 1. "
+        "Outside the shaded band there is a warning; outside the dashed lines, a refusal."
+    )
     return [Saved(stem, caption)]

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ..arrays import Array
+from ..labels import latex_label
 from ..settings import split_delay
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-MARKERS = "osD^vP*X"
+_MARKERS = "osD^vP*X"
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.family": "serif",
@@ -50,14 +52,31 @@ def drawing(stem: Path, width: float, height: float) -> Iterator[Figure]:
         figure.savefig(f"{stem}.pdf")
 
 
+def series_style(index: int) -> dict[str, Any]:
+    """A colour and a marker that no other of the first 56 series has."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+
+
 def plain(text: str) -> str:
     """A user's text, which matplotlib must neither read as mathematics nor hide from a legend."""
     return text.replace("$", r"\$").lstrip("_")
+
+
+def model_label(model: str) -> str:
+    """A model's name, with any deviations as symbols."""
+    modes, *deviations = model.split("+delta_")
+    return ", ".join([modes, *(latex_label(f"delta_{name}") for name in deviations)])
+
+
+def mark_starts(axis: Any, positions: Array) -> None:
+    """Put ticks at the start times, or at some of many."""
+    starts = np.unique(positions)
+    axis.set_xticks(starts[:: 1 + len(starts) // 9])
 
 
 def start_axis(table: pd.DataFrame) -> tuple[Array, str]:
     """Each row's position on an axis of start times, and the axis's label."""
     delays = [split_delay(start) for start in table["start"]]
     if {unit for value, unit in delays if value} == {"M"}:
-        return pd.Series([value for value, _ in delays]).to_numpy(), "Start after the peak [$M$]"
+        return np.array([value for value, _ in delays]), "Start after the peak [$M$]"
     return 1e3 * table["start_seconds"].to_numpy(), "Start after the peak [ms]"

@@ -13,21 +13,27 @@ from scipy import ndimage, signal
 
 from ..arrays import Array
 from ..labels import latex_label
-from .figure import COLOURS, Saved, drawing, plain
+from .figure import COLOURS, Saved, drawing, model_label, plain
 
 NAMES = ["final_mass", "final_spin"]
 _BINS = 100
 _FULL_SIGNAL_COLOURS = ["0.35", "#E69F00", "#CC79A7", "#009E73"]
 
 
+def _padded(low: Array, high: Array, share: float) -> tuple[Array, Array]:
+    """Wider ranges of mass and spin, but not past a spin of 0 or 1."""
+    margin = share * (high - low)
+    return np.maximum(low - margin, np.minimum(low, 0)), np.minimum(high + margin, [np.inf, 1])
+
+
 def credible_regions(samples: Array) -> tuple[Array, Array, Array, Array]:
     """Grid axes, a smoothed density, and the two levels of it that enclose 90% and 60% of (samples, 2)."""
-    low, high = samples.min(axis=0), samples.max(axis=0)
+    low, high = _padded(samples.min(axis=0), samples.max(axis=0), 0.08)
     steps = (high - low) / _BINS
     places = (samples - low) / steps
-    counts = np.histogram2d(*places.T, _BINS, [(0, _BINS)] * 2)[0]
+    counts = np.histogramdd(places, _BINS, [(0, _BINS)] * 2)[0]
     # The kernel follows the samples' correlation, which for mass and spin is strong.
-    precision = np.linalg.inv(np.cov(places.T) * len(samples) ** (-1 / 3) + 0.5 * np.eye(2))
+    precision = np.linalg.inv(np.cov(places.T) * 0.6 * len(samples) ** (-1 / 3) + 0.5 * np.eye(2))
     lags = np.stack(np.meshgrid(*[np.arange(-25, 26)] * 2, indexing="ij"), axis=-1)
     kernel = np.exp(-0.5 * np.einsum("xyi,ij,xyj->xy", lags, precision, lags))
     # Dividing by the kernel's share inside the grid keeps the density up at a prior's edge.
@@ -55,8 +61,8 @@ def mass_and_spin(
         return []
     stem, handles = folder / f"{model}_mass_spin", list[Any]()
     with drawing(stem, 5.6, 4.3) as figure:
-        shape = {"width_ratios": [5, 1], "height_ratios": [1, 5]}
-        axes = figure.subplot_mosaic([["mass", "."], ["joint", "spin"]], **shape)  # type: ignore[arg-type]
+        shape: dict[str, Any] = {"width_ratios": [5, 1], "height_ratios": [1, 5]}
+        axes = figure.subplot_mosaic([["mass", "."], ["joint", "spin"]], **shape)
         joint, drawn = axes["joint"], []
         for index, (name, table) in enumerate(full_signal.items()):
             colour: Any = _FULL_SIGNAL_COLOURS[index % len(_FULL_SIGNAL_COLOURS)]
@@ -72,16 +78,16 @@ def mass_and_spin(
             drawn.append((posterior[NAMES].to_numpy(), colour))
             *grid, levels = credible_regions(drawn[-1][0])
             joint.contour(*grid, levels, colors=[colour], linewidths=[1.2, 0.7], linestyles=["-", "--"])
-            handles.append(Line2D([], [], color=colour, label=f"{model}, {start}"))
+            handles.append(Line2D([], [], color=colour, label=f"From {start}"))
         for samples, colour in drawn:
             _marginals(axes, samples, colour)
-        ends = np.array([np.quantile(samples, [0.003, 0.997], axis=0) for samples, _ in drawn])
-        low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
-        low, high = np.maximum(low - 0.08 * (high - low), 0), np.minimum(high + 0.08 * (high - low), [np.inf, 1])
+        ends = np.array([np.quantile(samples, [0.015, 0.985], axis=0) for samples, _ in drawn])
+        low, high = _padded(ends[:, 0].min(axis=0), ends[:, 1].max(axis=0), 0.15)
         joint.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         joint.set(xlabel=f"Redshifted {latex_label(NAMES[0])}", ylabel=latex_label(NAMES[1]))
+        axes["mass"].set_title(model_label(model))
         axes["mass"].set(xlim=joint.get_xlim(), ylim=(0, None), xticks=[], yticks=[])
         axes["spin"].set(ylim=joint.get_ylim(), xlim=(0, None), xticks=[], yticks=[])
-        figure.legend(handles=handles, loc="outside lower center", ncols=2 if len(model) > 12 or full_signal else 4)
+        figure.legend(handles=handles, loc="outside lower center", ncols=3 if full_signal else 4)
     shaded = " Shaded: the same for the full-signal samples." if full_signal else ""
     return [Saved(stem, f"{model}: regions with 60% (dashed) and 90% (solid) of the posterior.{shaded}")]

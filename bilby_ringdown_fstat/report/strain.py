@@ -57,6 +57,9 @@ def reconstruction(result: Any, title: str, folder: Path) -> list[Saved]:
             bottom.set(xlabel="Time after the start [ms]", xlim=1e3 * times[[0, -1]])
         axes[0, 0].set_ylabel(r"Whitened strain [$\sigma$]")
         axes[1, 0].set_ylabel(r"Residual [$\sigma$]")
-        axes[0, -1].legend(loc="upper right")
-    caption = f"{title}: whitened data and reconstruction. Below, what the highest-likelihood sample leaves; the shading is one standard deviation of the noise."
+        figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    caption = (
+        f"{title}: whitened data and reconstruction. Below, what the highest-likelihood sample leaves; "
+        "the shading is one standard deviation of the noise."
+    )
     return [Saved(stem, caption)]

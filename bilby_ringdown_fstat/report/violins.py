@@ -11,10 +11,10 @@ from scipy import ndimage
 
 from ..arrays import Array
 from ..labels import latex_label
-from .figure import COLOURS, Saved, drawing, start_axis
+from .figure import COLOURS, Saved, drawing, mark_starts, start_axis
 
 
-def _violins(axis: Any, positions: Array, columns: Sequence[Array], colour: str) -> None:
+def _violins(axis: Any, positions: Array, columns: Any, colour: str) -> None:
     """The shape spans 99% of the samples, the bar 90%, and the dot is the median."""
     width = 0.4 * (np.diff(np.unique(positions)).min() if np.ptp(positions) else 1.0)
     points = np.array([np.quantile(column, [0.005, 0.05, 0.5, 0.95, 0.995]) for column in columns])
@@ -34,7 +34,7 @@ def _violins(axis: Any, positions: Array, columns: Sequence[Array], colour: str)
     axis.plot(positions, points[:, 2], "o", color=colour, markersize=3)
     axis.yaxis.set_major_locator(MaxNLocator(4))
     axis.set_xlim(positions.min() - 1.5 * width, positions.max() + 1.5 * width)
-    axis.set_xticks(positions[:: 1 + len(positions) // 8])
+    mark_starts(axis, positions)
 
 
 def carried(posterior: pd.DataFrame, mode: str, seconds: float) -> tuple[Array, Array]:
@@ -51,14 +51,15 @@ def amplitudes(
     """Each mode's amplitude at the start, and its amplitude and phase at `reference`: its label and seconds."""
     modes, (positions, axis_label) = rows["modes"].iloc[0].split("+"), start_axis(rows)
     stem, delays = folder / f"{model}_amplitudes", reference[1] - rows["start_seconds"].to_numpy()
-    with drawing(stem, min(1 + 2.3 * len(modes), 12), 4.8) as figure:
-        axes = figure.subplots(3, len(modes), sharex=True, squeeze=False)
+    shown = slice(0 if delays.any() else 1, 3)  # at the reference time itself, the first two rows are the same
+    with drawing(stem, max(min(1 + 2.3 * len(modes), 12), 4.5), 4.8 if delays.any() else 3.4) as figure:
+        axes = figure.subplots(3 - shown.start, len(modes), sharex=True, squeeze=False)
         for index, (mode, column) in enumerate(zip(modes, axes.T, strict=True)):
             later, phases = zip(*map(carried, posteriors, [mode] * len(rows), delays), strict=True)
             centre = np.angle(np.exp(1j * np.concatenate(phases)).mean()) % (2 * np.pi)
             phases = tuple((phase - centre + np.pi) % (2 * np.pi) + centre - np.pi for phase in phases)
             at_start = [carried(posterior, mode, 0)[0] for posterior in posteriors]
-            for axis, values in zip(column, (at_start, later, phases), strict=True):
+            for axis, values in zip(column, (at_start, later, phases)[shown], strict=True):
                 _violins(axis, positions, values, COLOURS[index % len(COLOURS)])
             column[0].set_title(f"Mode {mode}")
         names = [
@@ -66,14 +67,16 @@ def amplitudes(
             rf"$\log_{{10}} A$ at {reference[0]}",
             rf"$\phi$ at {reference[0]} [rad]",
         ]
-        for axis, name in zip(axes[:, 0], names, strict=True):
+        for axis, name in zip(axes[:, 0], names[shown], strict=True):
             axis.set_ylabel(name)
         figure.supxlabel(axis_label, fontsize=9)
-    caption = (
-        f"{model}: amplitudes at each start, then amplitudes and phases carried to {reference[0]}. A stable mode is "
-        "level in the two lower rows. Dots are medians and bars 90% intervals."
-    )
-    return [Saved(stem, caption)]
+    caption = f"{model}: amplitudes and phases at {reference[0]}."
+    if delays.any():
+        caption = (
+            f"{model}: amplitudes at each start, then amplitudes and phases carried to {reference[0]}. "
+            "A stable mode is level in the two lower rows."
+        )
+    return [Saved(stem, f"{caption} Dots are medians and bars 90% intervals.")]
 
 
 def no_hair(model: str, rows: pd.DataFrame, posteriors: Sequence[pd.DataFrame], folder: Path) -> list[Saved]:

@@ -41,7 +41,10 @@ def _text_table(path: Path) -> pd.DataFrame:
     # Where commas do not separate columns, they can only be decimal marks.
     decimal = "," if separator != "," and "," in lines[first] else "."
     text = io.StringIO("\n".join([header, *lines[first:]]))
-    return pd.read_csv(text, sep=separator, decimal=decimal, comment="#", skipinitialspace=True, on_bad_lines="error")
+    table = pd.read_csv(text, sep=separator, decimal=decimal, comment="#", skipinitialspace=True)
+    if not table.index.equals(pd.RangeIndex(len(table))):  # pandas takes unnamed leading columns for the index
+        raise RingdownError("its rows have more columns than its header has names")
+    return table
 
 
 def _runs(path: Path) -> dict[str, pd.DataFrame]:
@@ -85,8 +88,6 @@ def _fitted_remnant(table: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _standard(table: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(table.index, pd.RangeIndex) and not np.array_equal(table.index, np.arange(len(table))):
-        raise RingdownError("its rows have more columns than its header has names")
     table = table.rename(columns=lambda name: str(name).strip().lower())
     columns = {}
     for name, spellings in _SPELLINGS.items():

@@ -29,7 +29,7 @@ def _conditioning(study: Study, settings: Settings) -> Iterator[Variation]:
         if 256 <= other <= 16384:
             yield Variation("sampling rate", f"{other:g} Hz", rate=other)
     lowest = min(interferometer.minimum_frequency for interferometer in study.interferometers)
-    cutoff = lowest if settings.highpass == BAND_EDGE else settings.highpass
+    cutoff = lowest if settings.highpass == BAND_EDGE else settings.highpass or 0.0
     for factor in (0.75, 1.25) if cutoff else ():
         yield Variation("high-pass", f"{factor * cutoff:g} Hz", {"highpass": factor * cutoff})
     highest = max(interferometer.maximum_frequency for interferometer in study.interferometers)

@@ -51,11 +51,12 @@ def summarise(result: Any) -> dict[str, Any]:
         "effective_samples": round(effective_size(repeats)),
     }
     names = [name for name in posterior.select_dtypes("floating") if name not in _NOT_SUMMARISED]
+    names.sort(key=lambda name: (not name.startswith("final"), name.endswith("snr"), name))
     best, points = best_sample(posterior), np.quantile(posterior[names], [0.05, 0.5, 0.95], axis=0)
     for name, (low, median, high) in zip(names, points.T.tolist(), strict=True):
         if low != high or name in ("final_mass", "final_spin"):
             row |= {f"{name}_05": low, f"{name}_50": median, f"{name}_95": high, f"{name}_ml": float(best[name])}
-    for name, detector in described["detectors"].items():
+    for name, detector in sorted(described["detectors"].items()):
         row[f"{name}_whitened_variance"] = 0.0 if detector["noise_free"] else float(detector["whitened_variance"])
     return row
 

@@ -73,6 +73,12 @@ def test_bilby_pipe_injections_at_snr_100_are_unbiased(noise, offset, tmp_path, 
     assert distortion(likelihood, truth, without) < 0.1
 
 
+def test_an_upper_band_edge_that_the_generator_was_not_given_does_no_harm():
+    ifos = events.simulated(rate=2048, band=(20, 448), noise=False)
+    ifos.inject_signal(LOUD, waveform_generator=RingdownWaveformGenerator(4, 2048), raise_error=False)
+    assert distortion(TruncatedTimeDomainLikelihood(ifos, events.priors(), dict(modes="220+330", start=0)), LOUD) < 0.1
+
+
 def test_a_stock_generator_is_refused_with_the_remedy():
     generator = bilby.gw.WaveformGenerator(4, 1024, frequency_domain_source_model=kerr_ringdown)
     with pytest.raises(RingdownError, match="RingdownWaveformGenerator"):
