@@ -21,6 +21,11 @@ class Mode(NamedTuple):
     def __str__(self) -> str:
         return f"{self.degree}{self.order}{self.overtone}"
 
+    @property
+    def mirror_label(self) -> str:
+        """The label of its -m part alone, such as `2m20`."""
+        return f"{self.degree}m{self.order}{self.overtone}"
+
 
 def parse_mode(label: str) -> Mode:
     """Read one label such as `220`."""
@@ -57,3 +62,9 @@ def parse_modes(given: object) -> tuple[Mode, ...]:
 def join_modes(modes: Iterable[Mode]) -> str:
     """The name of a combination, such as `220+200`."""
     return "+".join(map(str, modes))
+
+
+def mode_of(name: str) -> str | None:
+    """The mode that a parameter belongs to, if any: `220` for `amplitude_220` and for `phase_2m20`."""
+    match = re.fullmatch(r"(?:amplitude(?:_ratio)?|phase|(?:delta_)?(?:frequency|damping_time))_(\d)m?(\d\d)", name)
+    return match and match[1] + match[2]

@@ -28,10 +28,12 @@ class Settings:
     statistic: str = "marginal"
     polarization: str = "aligned"
     harmonics: str = "spherical"
+    surrogate: str | None = None
+    surrogate_uncertainty: bool = True
     noise_check: bool = True
 
     @classmethod
-    def parse(cls, given: object) -> "Settings":
+    def parse(cls, given: object, default_modes: tuple[Mode, ...] = ()) -> "Settings":
         """Check a dict as a user or bilby_pipe gives it."""
         if not isinstance(given, Mapping):
             raise RingdownError(
@@ -45,6 +47,8 @@ class Settings:
             if key in values:
                 raise RingdownError(f"The ringdown setting '{key}' is given twice.")
             values[key] = _PARSERS[key](key, value)
+        if default_modes:
+            values.setdefault("modes", default_modes)
         for key in ("modes", "start"):
             if key not in values:
                 raise RingdownError(f"The ringdown setting '{key}' is required, as in: {EXAMPLE}")
@@ -123,6 +127,10 @@ def _choice(*choices: str) -> Callable[[str, Any], str]:
     return parse
 
 
+def _boolean(key: str, value: Any) -> bool:
+    return _choice("true", "false")(key, value) == "true"
+
+
 _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "modes": lambda _, value: parse_modes(value),
     "start": lambda _, value: str(value),
@@ -134,6 +142,8 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "statistic": _choice("marginal", "profile"),
     "polarization": _choice("aligned"),
     "harmonics": _choice("spherical"),
-    "noise_check": lambda key, value: _choice("true", "false")(key, value) == "true",
+    "surrogate": lambda _, value: None if str(value).lower() == "none" else str(value),
+    "surrogate_uncertainty": _boolean,
+    "noise_check": _boolean,
 }
 SETTING_NAMES = tuple(_PARSERS)

@@ -18,6 +18,7 @@ DATA = Path(os.environ.get("RINGDOWN_DATA", ROOT.parent / "shared" / "data"))
 STRAIN = {
     "GW231123": {name: DATA / f"strain/{name[0]}-{name}_GWOSC_O4a_4KHZ_R1-1384782872-32.hdf5" for name in ("H1", "L1")},
     "GW150914": {name: DATA / f"strain/{name[0]}-{name}_LOSC_4_V2-1126259446-32.hdf5" for name in ("H1", "L1")},
+    "GW190521": {name: DATA / f"strain/{name[0]}-{name}_GWOSC_4KHZ_R1-1242442952-32.hdf5" for name in ("H1", "L1", "V1")},
 }
 PSD = {name: DATA / f"noise/GW231123_{name}_psd.dat" for name in ("H1", "L1")}
 
@@ -97,8 +98,10 @@ def local_data_options(event):
     def per_detector(paths):
         return "{" + ", ".join(f"{name}: {path}" for name, path in paths.items()) + "}"
 
-    options = ["--channel-dict", "{H1: STRAIN, L1: STRAIN}", "--data-format", "hdf5.gwosc"]
+    options = ["--channel-dict", per_detector(dict.fromkeys(STRAIN[event], "STRAIN")), "--data-format", "hdf5.gwosc"]
     options += ["--data-dict", per_detector(STRAIN[event])]
+    if event == "GW190521":  # 28 s of the 32 for the PSD; its median ignores the segment with the signal
+        return [*options, "--psd-length", "7", "--psd-start-time", "-12"]
     return options + (["--psd-dict", per_detector(PSD)] if event == "GW231123" else ["--psd-length", "3"])
 
 

@@ -9,6 +9,11 @@ from typing import Any
 _MODULES = {
     "inner_products": "gohberg_semencul",
     "kerr_modes": "kerr",
+    "describe_binaries": "binary",
+    "radial_basis": "binary",
+    "physical_quantities": "binary",
+    "remnants": "precessing",
+    "excite": "precessing",
     "log_likelihood_ratios": "quadratic_form",
     "overlaps": "quadratic_form",
     "log_profiles": "quadratic_form",

@@ -9,20 +9,21 @@ import numpy as np
 from bilby.core.prior import DeltaFunction, Prior
 from bilby.core.utils import logger
 
-from .. import __version__
+from .. import __version__, kernels
 from ..arrays import Array
 from ..data.network import Network
 from ..data.segment import Segment, condition
 from ..errors import RingdownError
-from ..models.kerr import KerrModel
+from ..models.base import Model
 from ..models.parameters import Columns, chunks
+from ..modes import Mode
 from ..settings import Settings
 from .collapsed import Collapsed
 from .options import catches_options, refuse_options
-from .prior_ranges import check_nyquist, check_ranges
-from .priors import check_constraints, complete_priors, fixed_source, rearrange, stated_priors
+from .priors import check_constraints, fixed_source, labelled, rearrange, stated_priors
 
 FORMAT_VERSION = 1  # of `meta_data`, described in docs/results.md
+_NYQUIST_SHARE = 0.2  # of the prior, past which a mode above the Nyquist frequency is refused
 
 
 class RingdownLikelihood(bilby.Likelihood):
@@ -41,6 +42,8 @@ class RingdownLikelihood(bilby.Likelihood):
         For settings, priors, strain or PSDs that cannot be analysed.
     """
 
+    default_modes: tuple[Mode, ...] = ()
+
     @catches_options
     def __init__(
         self,
@@ -53,36 +56,60 @@ class RingdownLikelihood(bilby.Likelihood):
         super().__init__()
         refuse_options(options, interferometers)
         self.interferometers = interferometers
-        self.settings = Settings.parse(ringdown)
+        self.settings = Settings.parse(ringdown, self.default_modes)
         modes = self.settings.modes
-        names = KerrModel(modes)
-        complete = complete_priors(stated_priors(priors), modes, names.names + names.amplitude_names)
+        complete = {name: labelled(name, prior) for name, prior in self._complete(stated_priors(priors)).items()}
         source, self._source = fixed_source(complete, time_reference)
-        check_ranges(complete, modes)
         sampled = self._choose_sampled(complete)
         check_constraints(priors, sampled)
 
         segments = condition(interferometers, source, self.settings)
-        check_nyquist(complete, modes, segments[0].rate)
         self.network = Network(segments)
-        self.model = KerrModel(modes, np.array([segment.antenna for segment in segments]))
+        self.model = self._make_model(complete, np.array([segment.antenna for segment in segments]))
+        self._check_nyquist(complete, segments[0].rate)
         fixed = {name: float(prior.peak) for name, prior in complete.items() if isinstance(prior, DeltaFunction)}
         self.fixed = self.model.defaults | fixed
         self._columns = Columns(
-            self.model.names + [name for name in self.model.amplitude_names if name in sampled], self.fixed
+            self.model.names + [name for name in self.model.amplitude_names if name in sampled or name not in complete], self.fixed
         )
         self.meta_data = self._describe(complete)
         self.priors = rearrange(priors, sampled)
         understood = ", ".join(f"(l={mode.degree}, m={mode.order}, n={mode.overtone})" for mode in modes)
         logger.info(f"Ringdown modes {understood}, from {1e3 * self.settings.start_seconds:.3f} ms after the peak.")
 
+    def _complete(self, stated: dict[str, Prior]) -> dict[str, Prior]:
+        """Check the user's priors, and add the model's defaults."""
+        raise NotImplementedError
+
+    def _make_model(self, priors: Mapping[str, Prior], antenna: Array) -> Model:
+        raise NotImplementedError
+
+    def _prior_frequencies(self, priors: Mapping[str, Prior]) -> list[Any]:
+        """For each mode, frequencies in Hz at equally likely points of the prior."""
+        raise NotImplementedError
+
+    def derived(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+        """The model's generated parameters."""
+        raise NotImplementedError
+
     def _choose_sampled(self, priors: dict[str, Prior]) -> dict[str, Prior]:
         """The priors that are left to the sampler."""
+        if self.settings.statistic != "marginal":
+            raise RingdownError(f"statistic: {self.settings.statistic} is for FStatisticLikelihood. Remove it here.")
         return priors
 
     def _statistic(self, products: Array, values: Array) -> Array:
         """The log likelihood ratio, from `Network.products` and the parameters' columns."""
-        raise NotImplementedError
+        return kernels.log_likelihood_ratios(products, values)
+
+    def _check_nyquist(self, priors: Mapping[str, Prior], rate: float) -> None:
+        for mode, frequencies in zip(self.settings.modes, self._prior_frequencies(priors), strict=True):
+            share = np.mean(frequencies > rate / 2)
+            message = f"Mode {mode} is above the Nyquist frequency, {rate / 2:g} Hz, over {100 * share:.2g}% of the prior"
+            if share > _NYQUIST_SHARE:
+                raise RingdownError(f"{message}. Raise sampling-frequency, or the lowest mass.")
+            if share > 0:
+                logger.warning(f"{message}. There it is taken to be absent from the strain.")
 
     def collapsed(self, priors: Any) -> Collapsed | None:
         """This likelihood with the amplitudes integrated out under a sampler's priors, if that can be done."""

@@ -11,11 +11,11 @@ from .. import kernels
 from ..arrays import Array
 from ..models.kerr import per_mode
 from .amplitudes import AmplitudeIntegral
-from .base import RingdownLikelihood
 from .collapsed import Collapsed
+from .kerr import KerrLikelihood
 
 
-class FStatisticLikelihood(RingdownLikelihood):
+class FStatisticLikelihood(KerrLikelihood):
     """The exact marginal over the amplitudes, or with `statistic: profile` the maximum. See `RingdownLikelihood`."""
 
     def _choose_sampled(self, priors: dict[str, Prior]) -> dict[str, Prior]:
@@ -37,8 +37,8 @@ class FStatisticLikelihood(RingdownLikelihood):
         """The marginal, under the amplitude priors that this likelihood was built with."""
         return Collapsed(self.model, self.network, self._amplitudes, self.fixed)
 
-    def reconstruct(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
-        """Draw amplitudes and phases from their posterior, given the other parameters.
+    def derived(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+        """The spectrum, and amplitudes and phases drawn from their posterior given the other parameters.
 
         With the profile, also give `log_marginal_over_profile`, from which the full evidence follows.
         """
@@ -47,4 +47,4 @@ class FStatisticLikelihood(RingdownLikelihood):
         if self.settings.statistic == "profile":
             marginal = collapsed.log_likelihood_ratio(parameters)
             drawn["log_marginal_over_profile"] = marginal - self.log_likelihood_ratio(parameters)
-        return drawn
+        return drawn | super().derived(parameters, rng)

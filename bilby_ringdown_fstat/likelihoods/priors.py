@@ -7,22 +7,20 @@ starts from what the user wrote.
 
 import copy
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict, Sine, Uniform
+from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict, Uniform
 from bilby.gw.detector import get_empty_interferometer
 
 from ..data.segment import Source
 from ..errors import RingdownError, suggestion
 from ..labels import latex_label, unit
-from ..modes import Mode, join_modes
+from ..modes import Mode, join_modes, mode_of
 
 _TIME = re.compile(r"(geocent|[A-Z][A-Z0-9]+)_time")
-_PER_MODE = re.compile(r"(amplitude|phase|delta_frequency|delta_damping_time)_(\d{3})")
-_EXAMPLES = {"final_mass": "Uniform(100, 500)", "final_spin": "Uniform(0, 0.99)"}
 
 
 @dataclass(frozen=True)
@@ -69,42 +67,42 @@ def labelled(name: str, prior: Prior) -> Prior:
     return prior
 
 
-def _check_names(names: Collection[str], modes: tuple[Mode, ...], valid: list[str]) -> None:
-    for name in names:
-        if name in valid or _TIME.fullmatch(name):
+def uniform_angle(period: float) -> Prior:
+    """The default for phases and other periodic angles."""
+    return Uniform(0, period, boundary="periodic")
+
+
+def check_names(stated: Mapping[str, Prior], modes: tuple[Mode, ...], names: list[str]) -> None:
+    """Refuse a prior that is for none of the model's `names`, nor for the peak time or the sky position."""
+    valid = [*names, "ra", "dec", "geocent_time"]
+    for name, prior in stated.items():
+        if name in valid or _TIME.fullmatch(name) or isinstance(prior, Constraint):
             continue
         if name.startswith("recalib_"):
             raise RingdownError(f"Calibration is not modelled: remove calibration-model, which adds {name}.")
-        if match := _PER_MODE.fullmatch(name):
+        if (label := mode_of(name)) and label not in map(str, modes):
             raise RingdownError(
-                f"There is a prior for {name}, but {match[2]} is not in modes ({join_modes(modes)}). "
+                f"There is a prior for {name}, but {label} is not in modes ({join_modes(modes)}). "
                 "Add the mode or remove the prior."
             )
-        raise RingdownError(f"Unknown prior '{name}'. {suggestion(name, [*valid, 'geocent_time'])}")
+        raise RingdownError(f"Unknown prior '{name}'. {suggestion(name, valid)}")
 
 
-def complete_priors(stated: Mapping[str, Prior], modes: tuple[Mode, ...], names: list[str]) -> dict[str, Prior]:
-    """Check the names, give each mode its amplitude, and add the defaults. `names` are the model's parameters."""
-    free = [name for name, prior in stated.items() if not isinstance(prior, Constraint)]
-    _check_names(free, modes, [*names, "amplitude", "ra", "dec"])
-    for name, example in _EXAMPLES.items():
-        if name not in free:
+def require_priors(stated: Mapping[str, Prior], examples: Mapping[str, str]) -> None:
+    """Refuse to guess the priors that an evidence depends on."""
+    for name, example in examples.items():
+        if isinstance(stated.get(name), Constraint | None):
             raise RingdownError(f"{name} has no prior. State one, such as {name}: {example}.")
-    defaults = {"theta_jn": Sine(), "psi": Uniform(0, np.pi, boundary="periodic")}
-    for mode in modes:
-        if f"amplitude_{mode}" not in stated and "amplitude" not in free:
+
+
+def require_range(priors: Mapping[str, Prior], names: Iterable[str], low: float, high: float, reason: str) -> None:
+    """Refuse a prior for any of the `names` that reaches outside `low` to `high`."""
+    for name in names:
+        if name in priors and not low <= priors[name].minimum <= priors[name].maximum <= high:
             raise RingdownError(
-                f"amplitude_{mode} has no prior, and the evidence depends on it. State one for every mode, "
-                "in strain, such as amplitude: Uniform(0, 5e-19)."
+                f"The prior for {name} runs from {priors[name].minimum:g} to {priors[name].maximum:g}. "
+                f"Keep it within {low:g} to {high:g}: {reason}."
             )
-        if f"amplitude_{mode}" not in stated:
-            shared = labelled(f"amplitude_{mode}", stated["amplitude"])
-            shared.latex_label = latex_label(shared.name)
-            defaults[shared.name] = shared
-        defaults[f"phase_{mode}"] = Uniform(0, 2 * np.pi, boundary="periodic")
-    complete = {name: prior for name, prior in stated.items() if name != "amplitude"}
-    complete |= {name: prior for name, prior in defaults.items() if name not in stated}
-    return {name: labelled(name, prior) for name, prior in complete.items()}
 
 
 def check_constraints(priors: Mapping[str, Any], sampled: Mapping[str, Prior]) -> None:

@@ -2,26 +2,16 @@
 
 from typing import Any
 
-from bilby.core.prior import ConditionalPriorDict, Prior
+from bilby.core.prior import ConditionalPriorDict
 
-from .. import kernels
-from ..arrays import Array
 from ..errors import RingdownError
 from .amplitudes import AmplitudeIntegral
-from .base import RingdownLikelihood
 from .collapsed import Collapsed
+from .kerr import KerrLikelihood
 
 
-class TruncatedTimeDomainLikelihood(RingdownLikelihood):
+class TruncatedTimeDomainLikelihood(KerrLikelihood):
     """ln L = B.s - B.M.B / 2, with each mode's amplitude and phase sampled. See `RingdownLikelihood`."""
-
-    def _choose_sampled(self, priors: dict[str, Prior]) -> dict[str, Prior]:
-        if self.settings.statistic != "marginal":
-            raise RingdownError(f"statistic: {self.settings.statistic} is for FStatisticLikelihood. Remove it here.")
-        return priors
-
-    def _statistic(self, products: Array, values: Array) -> Array:
-        return kernels.log_likelihood_ratios(products, values)
 
     def collapsed(self, priors: Any) -> Collapsed | None:
         """The marginal, unless the amplitudes' priors cannot be integrated, or may be tied to other parameters."""

@@ -21,13 +21,16 @@ def _harmonic(degree: int, order: int) -> Array:
     return coefficients * sqrt((2 * degree + 1) / (4 * pi) * ratio)
 
 
-def harmonic_table(modes: tuple[Mode, ...]) -> Array:
-    """(modes, 2, coefficients) for Y+ and Yx, raised to one degree by factors of cos^2 + sin^2."""
+def harmonic_table(modes: tuple[Mode, ...], split: bool) -> Array:
+    """(terms, 2, coefficients) for Y+ and Yx, raised to one degree by factors of cos^2 + sin^2.
+
+    If `split`, each mode gives two circularly polarised terms, +m and -m, which add up to it.
+    """
     highest = max(mode.degree for mode in modes)
     table = []
     for degree, order, _ in modes:
         own, mirror = _harmonic(degree, order), (-1) ** degree * _harmonic(degree, -order)
         for _ in range(highest - degree):
             own, mirror = np.convolve(own, [1, 0, 1]), np.convolve(mirror, [1, 0, 1])
-        table.append([own + mirror, own - mirror])
+        table += [[own, own], [mirror, -mirror]] if split else [[own + mirror, own - mirror]]
     return np.array(table)

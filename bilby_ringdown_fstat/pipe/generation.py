@@ -8,59 +8,60 @@ from bilby.core.utils import random
 
 from .. import kernels
 from ..likelihoods.base import RingdownLikelihood
-from ..likelihoods.f_statistic import FStatisticLikelihood
 from ..models.kerr import KerrModel, modes_named_in
 from ..models.parameters import Columns, chunks
+from ..models.precessing import PrecessingModel
+from ..models.surrogate import load_surrogate
 
 
 def generate_ringdown_parameters(samples: Any, likelihood: Any = None, priors: Any = None) -> Any:
     """Return a copy of a posterior (a DataFrame) or of one point (a dict), with generated parameters added.
 
-    These are the F-statistic's amplitudes and phases, drawn with bilby's seeded generator, and each mode's
-    frequency and damping time, and the SNRs. An injection keeps its own amplitudes, which are carried to the
-    likelihood's start time so that they can be compared with the posterior. `priors` is not needed.
+    These are the F-statistic's amplitudes and phases, drawn with bilby's seeded generator; the precessing
+    template's remnant and amplitudes; each mode's frequency and damping time; and the SNRs. An injection keeps its
+    own amplitudes and phases, which are carried to the likelihood's start time so that they can be compared
+    with the posterior. `priors` is not needed.
     """
     samples = samples.copy()
-    if "final_mass" not in samples or "final_spin" not in samples:
-        return samples  # a full-signal injection
     if not isinstance(likelihood, RingdownLikelihood):
-        likelihood = None
-    if likelihood is None or (isinstance(samples, Mapping) and modes_named_in(samples)):
+        added = _without_likelihood(samples)
+    elif isinstance(samples, Mapping) and (modes_named_in(samples, "phase") or "final_mass" not in samples):
         added = _for_signal(samples, likelihood)
     else:
-        added = _for_posterior(samples, likelihood)
+        derived = likelihood.derived({**likelihood.fixed, **samples}, random.rng)
+        added = derived | _snrs({**samples, **derived}, likelihood) | {"start_delay": likelihood.settings.start_seconds}
     for name, column in added.items():
         samples[name] = column
     return samples
 
 
-def _for_posterior(samples: Any, likelihood: RingdownLikelihood) -> dict[str, Any]:
-    drawn = likelihood.reconstruct(samples, random.rng) if isinstance(likelihood, FStatisticLikelihood) else {}
-    complete = {**likelihood.fixed, **samples, **drawn}
-    start = {"start_delay": likelihood.settings.start_seconds}
-    return drawn | likelihood.model.spectrum(complete) | _snrs(complete, likelihood) | start
+def _without_likelihood(signal: Any) -> dict[str, Any]:
+    modes = modes_named_in(signal, "phase")
+    added = KerrModel(modes).spectrum(signal) if modes and "final_mass" in signal else {}
+    # bilby passes an injection here first, without the likelihood. Unless it says otherwise, it starts at the peak.
+    return added | ({"start_delay": signal.get("start_delay", 0.0)} if modes and "geocent_time" in signal else {})
 
 
-def _for_signal(signal: Any, likelihood: RingdownLikelihood | None) -> dict[str, Any]:
-    """For parameters that bring their own amplitudes, and perhaps other modes than the likelihood's."""
-    modes = modes_named_in(signal)
-    added = KerrModel(modes).spectrum(signal) if modes else {}
-    if likelihood is None:
-        # bilby passes an injection here first without the likelihood. Unless it says otherwise, it starts at the peak.
-        return added | ({"start_delay": signal.get("start_delay", 0.0)} if "geocent_time" in signal else {})
-    added |= _carried(signal, likelihood.settings.start_seconds)
-    return added | (_snrs({**signal, **added}, likelihood) if modes == likelihood.settings.modes else {})
-
-
-def _carried(signal: Mapping[str, Any], start: float) -> dict[str, Any]:
-    """The amplitudes and phases of `signal` at `start` seconds after the peak."""
-    model = KerrModel(modes_named_in(signal))
-    carried: dict[str, Any] = {"start_delay": start}
-    elapsed = start - signal.get("start_delay", start)
-    for mode, omega in zip(model.modes, np.moveaxis(model.frequencies(signal), -1, 0), strict=True):
-        carried[f"amplitude_{mode}"] = signal[f"amplitude_{mode}"] * np.exp(-omega.imag * elapsed)
-        carried[f"phase_{mode}"] = (signal[f"phase_{mode}"] + omega.real * elapsed) % (2 * np.pi)
-    return carried
+def _for_signal(signal: Mapping[str, Any], likelihood: RingdownLikelihood) -> dict[str, Any]:
+    """For a point that brings its own phases, and perhaps other modes or another model than the likelihood's."""
+    modes, start = modes_named_in(signal, "phase"), likelihood.settings.start_seconds
+    if not modes:
+        return {}  # a full-signal injection
+    delay, added = signal.get("start_delay", start), {}
+    binary = f"phase_{modes[0].mirror_label}" in signal
+    if binary:
+        surrogate = getattr(likelihood.model, "surrogate", None) or load_surrogate(None)
+        added = PrecessingModel(modes, signal, delay, surrogate).derived({**likelihood.fixed, **signal})
+    model, whole = KerrModel(modes, split=binary), {**likelihood.fixed, **signal, **added}
+    for label, omega in zip(model.labels, np.moveaxis(model.frequencies(whole), -1, 0), strict=True):
+        added[f"amplitude_{label}"] = whole[f"amplitude_{label}"] * np.exp(-omega.imag * (start - delay))
+        added[f"phase_{label}"] = (whole[f"phase_{label}"] + omega.real * (start - delay)) % (2 * np.pi)
+    for label in model.labels[1:] if "amplitude_ratio_2m20" in added else []:
+        added[f"amplitude_ratio_{label}"] = added[f"amplitude_{label}"] / added["amplitude_220"]
+    added |= model.spectrum(whole) | {"start_delay": start}
+    known = set(likelihood.model.names) <= {*whole, *added}
+    same = modes == likelihood.settings.modes and binary == isinstance(likelihood.model, PrecessingModel)
+    return added | (_snrs(whole | added, likelihood) if same and known else {})
 
 
 def _snrs(samples: Mapping[str, Any], likelihood: RingdownLikelihood) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict
 
+from ..errors import RingdownError
 from ..likelihoods.priors import labelled
 from ..models.kerr import KerrModel
 from ..modes import parse_modes
@@ -25,6 +26,18 @@ class RingdownPriorDict(PriorDict):
         if hasattr(dictionary, "rearrangement"):
             self.update(dictionary)
             self.rearrangement = dictionary.rearrangement
+
+    def from_dictionary(self, dictionary: dict[str, Any]) -> None:
+        """Parse priors written as text. bilby alone fails on `Sine()`, and does not say which entry is bad."""
+        for name, text in dictionary.items():
+            if isinstance(text, str) and text.endswith("()"):
+                dictionary[name] = f"{text[:-1]}name='{name}')"
+        try:
+            super().from_dictionary(dictionary)
+        except (SyntaxError, TypeError, NameError, ValueError) as error:
+            # bilby converts the entries in place and in order.
+            name = next(name for name, value in dictionary.items() if not isinstance(value, Prior))
+            raise RingdownError(f"Cannot read the prior {name}: {dictionary[name]} ({error}).") from None
 
     def default_conversion_function(self, sample: Any) -> Any:
         """Add the frequencies and damping times that constraints name."""

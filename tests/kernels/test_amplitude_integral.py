@@ -58,7 +58,7 @@ def test_an_invisible_mode_changes_nothing_and_returns_its_prior(ifos, prior, rn
         for modes, extra in (("220", {}), ("220+200", dict(amplitude_200=prior)))
     )
     assert two.log_likelihood_ratio(point) == pytest.approx(one.log_likelihood_ratio(point), abs=0.02)
-    drawn = two.reconstruct(point | dict(theta_jn=np.zeros(3000)), rng)
+    drawn = two.derived(point | dict(theta_jn=np.zeros(3000)), rng)
     assert stats.kstest(drawn["amplitude_200"], prior.cdf).pvalue > 1e-3
     assert stats.kstest(drawn["phase_200"], stats.uniform(0, 2 * np.pi).cdf).pvalue > 1e-3
 
@@ -74,7 +74,7 @@ def test_drawn_amplitudes_follow_the_posterior(prior, rng):
     weights = special.softmax(projections @ quadratures - 0.5 * np.sum(quadratures * (gram @ quadratures), axis=0))
     assert 1 / np.sum(weights**2) > 5000
     chosen = rng.choice(len(weights), 1000, p=weights)
-    drawn = likelihood.reconstruct(events.SIGNAL | dict(final_mass=np.full(3000, 280.0)), rng)
+    drawn = likelihood.derived(events.SIGNAL | dict(final_mass=np.full(3000, 280.0)), rng)
     for index, mode in enumerate(("220", "221")):
         assert stats.ks_2samp(drawn[f"amplitude_{mode}"], amplitudes[index, chosen]).pvalue > 1e-3
         assert stats.ks_2samp(drawn[f"phase_{mode}"], phases[index, chosen]).pvalue > 1e-3

@@ -1,0 +1,56 @@
+"""From the surrogate's quantities to the three damped sinusoids that each detector sees."""
+
+import cmath
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from ..settings import SOLAR_MASS_SECONDS
+from .jit import compiled
+
+# Columns of `values`, after the six that describe the binary's shape.
+TOTAL_MASS, DISTANCE, INCLINATION, PSI, PHASES = range(6, 11)
+_MEGAPARSEC_SECONDS = 1.0292712505433899e14
+_FITTED_AT = 20.0  # M after t_EMOP
+
+
+@compiled
+def remnants(values: Array, quantities: Array, tilted: bool, components: int) -> Array:
+    """The columns of `kerr_modes`. If `tilted`, the inclination is iota, measured from the orbit's axis.
+
+    The Wigner rotation of arXiv:2512.05193, Eq. 15, is sum_mu d_{m mu}(tilt) Y_{l mu}(iota) = Y_{lm}(iota - tilt).
+    """
+    result = np.zeros((len(values), 4 + 2 * components))
+    for i in range(len(values)):
+        result[i, 0], result[i, 1] = values[i, TOTAL_MASS] * quantities[i, 0], quantities[i, 1]
+        result[i, 2] = values[i, INCLINATION] - (quantities[i, 2] if tilted else 0.0)
+        result[i, 3] = values[i, PSI]
+    return result
+
+
+@compiled
+def excite(
+    values: Array, quantities: Array, omega: Array, response: Array, columns: Array, start: float
+) -> tuple[Array, Array, Array]:
+    """Carry the amplitudes to `start` seconds after the peak, and add each mode's +m and -m parts.
+
+    `omega` and `response` are from `kerr_modes`, with +m and -m in turn; `columns` are their places in `quantities`.
+    Returns omega (points, modes), response (points, detectors, modes), and strain amplitudes (points, components).
+    """
+    points, detectors, components = response.shape
+    frequencies, amplitudes = np.empty((points, components // 2), np.complex128), np.empty((points, components))
+    total = np.zeros((points, detectors, components // 2), np.complex128)
+    for i in range(points):
+        mass = values[i, TOTAL_MASS] * SOLAR_MASS_SECONDS
+        unit = mass / (values[i, DISTANCE] * _MEGAPARSEC_SECONDS) if values[i, DISTANCE] > 0 else np.nan
+        elapsed = start - (_FITTED_AT + quantities[i, 3]) * mass
+        for k in range(components // 2):
+            frequencies[i, k] = omega[i, 2 * k]
+            carried = unit * math.exp(-elapsed * omega[i, 2 * k].imag)
+            for part in range(2 * k, 2 * k + 2):
+                amplitudes[i, part] = carried * quantities[i, columns[part]]
+                phasor = cmath.rect(1.0, values[i, PHASES + part]) * amplitudes[i, part]
+                for d in range(detectors):
+                    total[i, d, k] += phasor * response[i, d, part]
+    return frequencies, total, amplitudes
