@@ -1,4 +1,4 @@
-"""GW231123 and GW150914 with dynesty, to set beside published values. It takes about a quarter of an hour.
+"""GW231123 and GW150914 with dynesty, to set beside published values. It takes about seven minutes.
 
 python -m benchmarks.reference_values
 """
@@ -9,7 +9,6 @@ import bilby
 
 from bilby_ringdown_fstat import (
     FStatisticLikelihood,
-    TruncatedTimeDomainLikelihood,
     full_log_bayes_factor,
     generate_ringdown_parameters,
 )
@@ -35,7 +34,6 @@ def cases():
             f"GW150914 {modes}",
             FStatisticLikelihood(ifos_150914, events.priors(**priors), settings | dict(modes=modes)),
         )
-    yield "GW231123 220+200, time domain", TruncatedTimeDomainLikelihood(ifos, events.priors(), paper)
 
 
 def main():
@@ -44,8 +42,7 @@ def main():
     formats = dict(final_mass=".1f", final_spin=".3f", amplitude_220=".2e", amplitude_200=".2e")
     print("| | ln B | " + " | ".join(f"{name} 5, 50, 95%" for name in formats) + " |\n" + "|---" * 6 + "|")
     for name, likelihood in cases():
-        steps = 40 if isinstance(likelihood, TruncatedTimeDomainLikelihood) else 10
-        options = dict(nlive=1000, sample="acceptance-walk", naccept=steps, check_point=False, print_progress=False)
+        options = dict(nlive=1000, sample="acceptance-walk", naccept=10, check_point=False, print_progress=False)
         with tempfile.TemporaryDirectory() as folder:
             result = bilby.run_sampler(likelihood, likelihood.priors, outdir=folder, save=False, **options)
         result.posterior = posterior = generate_ringdown_parameters(result.posterior, likelihood)

@@ -40,7 +40,8 @@ def _parser() -> argparse.ArgumentParser:
     scan.add_argument(
         "--modes",
         metavar="MODEL",
-        help="such as 220 220+200 220+200+delta_frequency_200. The first is the reference. "
+        help="such as 220 220+200 220+200+delta_frequency_200, or precessing aligned aligned+means. "
+        "The first is the reference. "
         "MODEL@8M:14M:2M gives one its own starts",
         **many,
     )
@@ -56,6 +57,20 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--reference-time", help="the delay to which amplitudes are carried (default: the middle start)"
     )
+    report.add_argument(
+        "--reweight",
+        nargs=2,
+        type=float,
+        metavar=("LOW", "HIGH"),
+        help="show a binary's parameters under full-signal priors, with component masses in this range",
+    )
+    train = command("train", "fit the precessing template's surrogate to a table of simulations", None)
+    train.add_argument("table", type=Path, help="a CSV file; docs/precessing.md lists its columns")
+    train.add_argument("--output", type=Path, default=Path("surrogate.json"), help="default: %(default)s")
+    train.add_argument(
+        "--folds", type=int, choices=range(1, 21), default=10, metavar="N", help="of cross-validation; 1 skips it"
+    )
+    train.add_argument("--credit", help="the origin of the simulations, stored in the file")
     for each in (scan, report):
         each.add_argument("--workers", type=_positive, help="processes (default: one for each core)")
     return parser
@@ -67,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     # A leading space stops argparse from taking a negative delay, such as -2M, for an option.
     options, overrides = parser.parse_known_args([re.sub(r"^(?=-[\d.])", " ", word) for word in given])
-    if options.command == "report" and overrides:
+    if options.command in ("report", "train") and overrides:
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
     if options.command == "scan" and options.imr and not options.robustness:
         parser.error("--imr is used by scan --robustness, and by report")

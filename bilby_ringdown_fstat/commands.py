@@ -13,7 +13,8 @@ from .studies.full_signal import read_full_signal
 from .studies.ini import load_study
 from .studies.plan import plan
 from .studies.scan import ROBUSTNESS, SUMMARY, Runner, scan
-from .studies.summary import interval, model_names, summarise
+from .studies.storage import replacing
+from .studies.summary import headline_parameters, interval, model_names, summarise
 from .studies.workers import available_cores
 
 
@@ -29,10 +30,10 @@ def _run(options: Namespace, overrides: list[str]) -> int:
     print(f"{label}: {analysis.model} from {analysis.start}, {row['effective_samples']} effective samples")
     print(f"ln Bayes factor against noise: {row['log_bayes_factor']:.2f} +/- {row['log_bayes_factor_err']:.2f}")
     print("Medians and 90% intervals:")
-    amplitudes = [f"amplitude_{mode}" for mode in analysis.modes]
-    for name in ["final_mass", "final_spin", *analysis.deviations, *amplitudes, "network_matched_filter_snr"]:
-        if text := interval(row, name):
-            print(f"  {name:28}{text}")
+    for name in headline_parameters(row):
+        print(f"  {name:28}{interval(row, name)}")
+    if "outside_training_range" in row:
+        print(f"Outside the range of the surrogate's simulations: {row['outside_training_range']:.0%} of the posterior")
     print(f"Result{' (stored earlier, from the same data and settings)' if reused else ''}: {runner.path(label)}")
     return 0
 
@@ -68,11 +69,31 @@ def _scan(options: Namespace, overrides: list[str]) -> int:
 
 
 def _report(options: Namespace, overrides: list[str]) -> int:
-    from .report.page import write_report
+    from .report.page import Choices, write_report
 
-    workers, full_signal = options.workers or available_cores(), read_full_signal(options.imr)
-    page = write_report(options.path, options.outdir, full_signal, options.relative_to, options.reference_time, workers)
+    choices = Choices(read_full_signal(options.imr), options.relative_to, options.reference_time, options.reweight)
+    page = write_report(options.path, options.outdir, choices, options.workers or available_cores())
     print(f"Report: {page}")
+    return 0
+
+
+def _train(options: Namespace, overrides: list[str]) -> int:
+    from .report.surrogate import held_out_errors
+    from .studies import training
+
+    binaries, targets = training.read_simulations(options.table)
+    if options.output.exists():
+        raise RingdownError(f"{options.output} exists. Remove it, or choose another --output.")
+    with replacing(options.output) as draft:
+        text = training.fit(binaries, targets).to_json(options.credit or f"Fitted to {options.table.name}")
+        draft.write_text(text, encoding="utf-8")
+    print(f"Fits to {len(binaries)} simulations: {options.output}", flush=True)
+    if options.folds > 1:
+        errors, deviations = training.cross_validate(binaries, targets, options.folds)
+        stem = options.output.with_name(f"{options.output.stem}_errors")
+        held_out_errors(errors, stem)
+        print(f"{options.folds}-fold cross-validation, drawn in {stem}.pdf:")
+        print(training.scores(errors, deviations).to_string(float_format="{:.3g}".format))
     return 0
 
 
@@ -80,10 +101,10 @@ def dispatch(options: Namespace, overrides: list[str]) -> int:
     """Run a parsed command. `overrides` are bilby_pipe's options."""
     level = logger.level
     logger.setLevel("INFO" if options.verbose else "WARNING")
-    if options.outdir:
+    if getattr(options, "outdir", None):
         overrides = [*overrides, "--outdir", str(options.outdir)]
     try:
         with threadpool_limits(1):
-            return {"run": _run, "scan": _scan, "report": _report}[options.command](options, overrides)
+            return {"run": _run, "scan": _scan, "report": _report, "train": _train}[options.command](options, overrides)
     finally:
         logger.setLevel(level)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Redo arXiv:2509.02047: 124 analyses of GW231123, and their figures in outdir_paper/report.html.
+# Redo arXiv:2509.02047: 124 analyses of GW231123, and their figures in outdir_GW231123_paper/report.html.
 # Usage: GW231123_paper.sh [DATA] [more options for the scan]
 # DATA is a folder of reference data (docs/validation.md). Without it, the strain comes from GWOSC.
 set -euo pipefail
@@ -17,11 +17,11 @@ if [[ $# -gt 0 && $1 != -* ]]; then
 fi
 
 # `first_sample: after` gives the samples that the paper analysed. Its posteriors are those of `statistic: profile`.
-bilby_ringdown scan "$(dirname "$0")/GW231123.ini" --outdir outdir_paper --start 8M:20M:2M --modes \
+bilby_ringdown scan "$(dirname "$0")/GW231123.ini" --outdir outdir_GW231123_paper --start 8M:20M:2M --modes \
     220 220+{221,200,210,320,330,430,440} \
     220+{221+{200,210,320,330},200+{210,320,330},210+{320,330},320+330}@8M:18M:2M \
     220+200+delta_{frequency,damping_time}_200@8M:14M:2M \
     --extra-likelihood-kwargs "{ringdown: {reference_mass: 298, first_sample: after}}" \
     --sampler-kwargs "{evidence_error: 0.1, effective_samples: 2000}" \
     ${data[@]+"${data[@]}"} "$@"
-bilby_ringdown report outdir_paper --relative-to 220 220+200 --reference-time 12M ${full_signal[@]+"${full_signal[@]}"}
+bilby_ringdown report outdir_GW231123_paper --relative-to 220 220+200 --reference-time 12M ${full_signal[@]+"${full_signal[@]}"}

@@ -6,19 +6,24 @@ from pathlib import Path
 import bilby
 import h5py
 import numpy as np
-from bilby.core.prior import Uniform
+from bilby.core.prior import PowerLaw, Uniform
 from bilby.gw.detector import InterferometerList, PowerSpectralDensity
 from scipy import signal
 
 from bilby_ringdown_fstat import RingdownPriorDict, RingdownWaveformGenerator
 from bilby_ringdown_fstat.samplers.plugin import RingdownBatch
+from bilby_ringdown_fstat.studies.analysis import build_likelihood
+from bilby_ringdown_fstat.studies.ini import load_study
+from bilby_ringdown_fstat.studies.plan import plan
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("RINGDOWN_DATA", ROOT.parent / "shared" / "data"))
 STRAIN = {
     "GW231123": {name: DATA / f"strain/{name[0]}-{name}_GWOSC_O4a_4KHZ_R1-1384782872-32.hdf5" for name in ("H1", "L1")},
     "GW150914": {name: DATA / f"strain/{name[0]}-{name}_LOSC_4_V2-1126259446-32.hdf5" for name in ("H1", "L1")},
-    "GW190521": {name: DATA / f"strain/{name[0]}-{name}_GWOSC_4KHZ_R1-1242442952-32.hdf5" for name in ("H1", "L1", "V1")},
+    "GW190521": {
+        name: DATA / f"strain/{name[0]}-{name}_GWOSC_4KHZ_R1-1242442952-32.hdf5" for name in ("H1", "L1", "V1")
+    },
 }
 PSD = {name: DATA / f"noise/GW231123_{name}_psd.dat" for name in ("H1", "L1")}
 
@@ -34,6 +39,20 @@ SIGNAL = dict(
     phase_220=1.0,
     amplitude_330=2e-21,
     phase_330=4.0,
+    **SKY,
+)
+
+BINARY = dict(
+    total_mass=280.0,
+    mass_ratio=0.4,
+    luminosity_distance=4000.0,
+    a_1=0.7,
+    a_2=0.4,
+    tilt_1=1.2,
+    tilt_2=2.0,
+    phi_12=1.0,
+    theta_jn=0.9,
+    **{f"phase_{label}": 0.5 + index for index, label in enumerate(["220", "2m20", "210", "2m10", "330", "3m30"])},
     **SKY,
 )
 
@@ -115,6 +134,26 @@ def through_pipe(ini, outdir, *options):
 
 def ini_dict(values):
     return str(values).replace("'", "")
+
+
+def binary_priors(aligned=False, **changes):
+    """The priors of the GW190521 example, at the sky position of the simulations."""
+    stated = dict(
+        total_mass=Uniform(100, 500), mass_ratio=PowerLaw(-2, 0.1, 1), luminosity_distance=PowerLaw(2, 100, 1e4)
+    )
+    spins = (
+        dict.fromkeys(["chi_1", "chi_2"], Uniform(-0.99, 0.99))
+        if aligned
+        else dict.fromkeys(["a_1", "a_2"], Uniform(0, 0.99))
+    )
+    return priors(**dict(final_mass=None, final_spin=None, amplitude=None) | stated | spins | changes)
+
+
+def gw190521(model="precessing", start="6ms"):
+    """The likelihood of the GW190521 example, for a model as `scan` names it."""
+    study = load_study(ROOT / "ini_examples" / "GW190521.ini", local_data_options("GW190521"))
+    (analysis,) = plan(study.ringdown, study.priors, [model], [start])
+    return build_likelihood(study, analysis, set(), study.interferometers)
 
 
 def batch_result(likelihood, priors=None, **options):

@@ -18,7 +18,7 @@ from .vector_math import exp
 MASS, SPIN_Z, SPIN_PLANE, DELAY, MEAN_22, MEAN_21, MEAN_33, ASYMMETRY_22, ASYMMETRY_21, ASYMMETRY_33, FITS = range(11)
 INPUTS, TRENDS, SPREADS = 7, 13, 5
 _FASTEST_SPIN = 0.998
-_DELAYS = (-5.0, 20.0)  # in M, wider than any simulation's delta_t_emop
+_DELAYS = (-3.0, 15.0)  # in M, the range of the simulations' delta_t_emop
 
 
 @compiled

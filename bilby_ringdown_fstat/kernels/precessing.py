@@ -20,11 +20,12 @@ def remnants(values: Array, quantities: Array, tilted: bool, components: int) ->
     """The columns of `kerr_modes`. If `tilted`, the inclination is iota, measured from the orbit's axis.
 
     The Wigner rotation of arXiv:2512.05193, Eq. 15, is sum_mu d_{m mu}(tilt) Y_{l mu}(iota) = Y_{lm}(iota - tilt).
+    A negative angle only flips the sign of the odd-m modes. Their phases absorb that, which spares them a second peak.
     """
     result = np.zeros((len(values), 4 + 2 * components))
     for i in range(len(values)):
         result[i, 0], result[i, 1] = values[i, TOTAL_MASS] * quantities[i, 0], quantities[i, 1]
-        result[i, 2] = values[i, INCLINATION] - (quantities[i, 2] if tilted else 0.0)
+        result[i, 2] = abs(values[i, INCLINATION] - (quantities[i, 2] if tilted else 0.0))
         result[i, 3] = values[i, PSI]
     return result
 

@@ -70,7 +70,8 @@ class RingdownLikelihood(bilby.Likelihood):
         fixed = {name: float(prior.peak) for name, prior in complete.items() if isinstance(prior, DeltaFunction)}
         self.fixed = self.model.defaults | fixed
         self._columns = Columns(
-            self.model.names + [name for name in self.model.amplitude_names if name in sampled or name not in complete], self.fixed
+            self.model.names + [name for name in self.model.amplitude_names if name in sampled or name not in complete],
+            self.fixed,
         )
         self.meta_data = self._describe(complete)
         self.priors = rearrange(priors, sampled)
@@ -105,7 +106,9 @@ class RingdownLikelihood(bilby.Likelihood):
     def _check_nyquist(self, priors: Mapping[str, Prior], rate: float) -> None:
         for mode, frequencies in zip(self.settings.modes, self._prior_frequencies(priors), strict=True):
             share = np.mean(frequencies > rate / 2)
-            message = f"Mode {mode} is above the Nyquist frequency, {rate / 2:g} Hz, over {100 * share:.2g}% of the prior"
+            message = (
+                f"Mode {mode} is above the Nyquist frequency, {rate / 2:g} Hz, over {100 * share:.2g}% of the prior"
+            )
             if share > _NYQUIST_SHARE:
                 raise RingdownError(f"{message}. Raise sampling-frequency, or the lowest mass.")
             if share > 0:

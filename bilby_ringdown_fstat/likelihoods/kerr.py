@@ -25,7 +25,9 @@ class KerrLikelihood(RingdownLikelihood):
     def _complete(self, stated: dict[str, Prior]) -> dict[str, Prior]:
         modes, model = self.settings.modes, KerrModel(self.settings.modes)
         if self.settings.surrogate or not self.settings.surrogate_uncertainty:
-            raise RingdownError("surrogate and surrogate_uncertainty are for PrecessingRingdownLikelihood. Remove them.")
+            raise RingdownError(
+                "surrogate and surrogate_uncertainty are for PrecessingRingdownLikelihood. Remove them."
+            )
         check_names(stated, modes, [*model.names, *model.amplitude_names, "amplitude"])
         require_priors(stated, {"final_mass": "Uniform(100, 500)", "final_spin": "Uniform(0, 0.99)"})
         defaults = {"theta_jn": Sine(), "psi": uniform_angle(np.pi)}

@@ -40,7 +40,11 @@ class PrecessingRingdownLikelihood(RingdownLikelihood):
             raise RingdownError(f"Give priors for {', '.join(PRECESSING_SPINS)} or for chi_1 and chi_2, not both.")
         if "iota" in stated and "theta_jn" in stated:
             raise RingdownError("Give a prior for theta_jn or for iota, not both.")
-        sizes = dict.fromkeys(ALIGNED_SPINS, "Uniform(-0.99, 0.99)") if aligned else dict.fromkeys(spins[:2], "Uniform(0, 0.99)")
+        sizes = (
+            dict.fromkeys(ALIGNED_SPINS, "Uniform(-0.99, 0.99)")
+            if aligned
+            else dict.fromkeys(spins[:2], "Uniform(0, 0.99)")
+        )
         require_priors(stated, _REQUIRED | sizes)
 
         defaults = {} if aligned else {"tilt_1": Sine(), "tilt_2": Sine(), "phi_12": uniform_angle(2 * np.pi)}
@@ -54,7 +58,9 @@ class PrecessingRingdownLikelihood(RingdownLikelihood):
         require_range(priors, ["mass_ratio"], _SMALLEST_RATIO, 1, "it is m2 / m1, and the simulations end at 0.1")
         require_range(priors, ["a_1", "a_2"], 0, 1, "it is a spin's size")
         require_range(priors, ALIGNED_SPINS, -1, 1, "it is a spin")
-        require_range(priors, ["tilt_1", "tilt_2", "theta_jn", "iota"], 0, np.pi + 0.01, "it is a polar angle in radians")
+        require_range(
+            priors, ["tilt_1", "tilt_2", "theta_jn", "iota"], 0, np.pi + 0.01, "it is a polar angle in radians"
+        )
         return priors
 
     def _make_model(self, priors: Mapping[str, Prior], antenna: Array) -> PrecessingModel:

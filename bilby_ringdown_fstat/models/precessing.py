@@ -62,7 +62,7 @@ class PrecessingModel(Model):
         quantities, remnants, (_, _, amplitudes) = self._evaluate(values)
         found = {"final_mass": remnants[:, 0], "final_spin": remnants[:, 1], "final_spin_tilt": quantities[:, 2]}
         if self._tilted:
-            found["theta_jn"] = np.abs(remnants[:, 2])
+            found["theta_jn"] = remnants[:, 2]
         found |= dict(zip(per_mode(self.kerr.labels, "amplitude"), amplitudes.T, strict=True))
         if "amplitude_220" in found:
             ratios = amplitudes[:, 1:] / amplitudes[:, :1]
@@ -70,7 +70,12 @@ class PrecessingModel(Model):
         ratio, total = values[:, 0], values[:, self.names.index("total_mass")]
         along, across = values[:, 1:3] * np.cos(values[:, 3:5]), np.abs(values[:, 1:3] * np.sin(values[:, 3:5]))
         found |= {"mass_1": total / (1 + ratio), "mass_2": total * ratio / (1 + ratio)}
-        found |= {"chi_1": along[:, 0], "chi_2": along[:, 1], "chi_1_in_plane": across[:, 0], "chi_2_in_plane": across[:, 1]}
+        found |= {
+            "chi_1": along[:, 0],
+            "chi_2": along[:, 1],
+            "chi_1_in_plane": across[:, 0],
+            "chi_2_in_plane": across[:, 1],
+        }
         found["chi_eff"] = (along[:, 0] + ratio * along[:, 1]) / (1 + ratio)
         found["chi_p"] = np.maximum(across[:, 0], ratio * (4 * ratio + 3) / (4 + 3 * ratio) * across[:, 1])
         found["outside_training_range"] = self.surrogate.is_outside(values, quantities[:, 2]).astype(float)

@@ -44,6 +44,12 @@ def extent(values: Array) -> tuple[Array, Array]:
     return in_plane > ALIGNED_BELOW, np.transpose([1 / values[:, 0], np.abs(values[:, 1:3]).max(axis=1)])
 
 
+def variance_terms(functions: Array, leverage: Array, spreads: Array) -> Array:
+    """(points, spreads + 1): the scatter's terms, which double far from any simulation, and the process's variance."""
+    process = np.abs(1 + np.vecdot(functions @ leverage, functions))[:, None]
+    return np.concatenate([spreads * (1 + np.minimum(process, 1)), process], axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Surrogate:
     """The fitted coefficients. docs/precessing.md describes the file."""
@@ -52,7 +58,7 @@ class Surrogate:
     lengths: Array  # (inputs,)
     coefficients: Array  # (basis, fits), zero for the asymmetries
     leverage: Array  # (basis, basis): the process's variance is 1 + basis.leverage.basis
-    variances: Array  # (2 spreads, fits): for the spreads, then the spreads times the process's variance
+    variances: Array  # (spreads + 1, fits), the coefficients of `variance_terms`
     mixing: Array  # (fits, fits): turns independent unit normals into correlated ones
     limits: Array  # (2, 3): for aligned and precessing simulations, the largest m1 / m2, spin and remnant tilt
 
@@ -63,8 +69,7 @@ class Surrogate:
         means = frames[:, 0] + frames[:, 1] * (functions @ self.coefficients)
         if not with_errors:
             return means, None
-        process = np.abs(1 + np.vecdot(functions @ self.leverage, functions))
-        return means, frames[:, 1] * np.sqrt(np.hstack([spreads, spreads * process[:, None]]) @ self.variances)
+        return means, frames[:, 1] * np.sqrt(variance_terms(functions, self.leverage, spreads) @ self.variances)
 
     def __call__(self, values: Array, latents: Array | None = None) -> Array:
         """(points, QUANTITIES): the means, or with (points, fits) unit normal `latents`, a draw."""
@@ -98,8 +103,10 @@ def _read(path: Path) -> Surrogate:
             raise ValueError(f"its format is {content['format_version']}, and this release reads {FORMAT_VERSION}")
         arrays = {field.name: np.array(content[field.name], dtype=float) for field in fields(Surrogate)}
         size, fits = len(arrays["leverage"]), len(FITS + ASYMMETRIES)
-        shapes = [(7, size - 13), (7,), (size, fits), (size, size), (10, fits), (fits, fits), (2, 3)]
-        if [array.shape for array in arrays.values()] != shapes or not all(np.isfinite(a).all() for a in arrays.values()):
+        shapes = [(7, size - 13), (7,), (size, fits), (size, size), (6, fits), (fits, fits), (2, 3)]
+        if [array.shape for array in arrays.values()] != shapes or not all(
+            np.isfinite(a).all() for a in arrays.values()
+        ):
             raise ValueError("its arrays are damaged")
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RingdownError(f"surrogate: {path} is not a file from `bilby_ringdown train`: {error}") from None
@@ -142,7 +149,9 @@ def ringdown_surrogate(parameters: Mapping[str, Any], surrogate: str | Path | No
     values, shape = Columns(*binary_columns("a_1" not in parameters and "chi_1" in parameters))(parameters)
     means, errors = (np.concatenate(part) for part in zip(*map(fitted.moments, chunks(values)), strict=True))
     if not np.isfinite(means).all():
-        raise RingdownError("The surrogate needs a mass_ratio above 0 and at most 1, spins of at most 1, and finite angles.")
+        raise RingdownError(
+            "The surrogate needs a mass_ratio above 0 and at most 1, spins of at most 1, and finite angles."
+        )
     found = dict(zip(QUANTITIES, kernels.physical_quantities(means).T, strict=True))
     spin, tilt = found["final_spin"], found["final_spin_tilt"]
     found |= {"final_spin_z": spin * np.cos(tilt), "final_spin_in_plane": spin * np.sin(tilt)}

@@ -53,7 +53,9 @@ def _polarizations(model: Model, frequencies: Array, parameters: Mapping[str, An
     )
     omegas, response = model(Columns(model.names, model.defaults)(parameters)[0])
     if not (np.isfinite(omegas).all() and np.isfinite(response).all()):
-        raise RingdownError("The injection needs positive masses and distance, a mass_ratio of at most 1, and spins below 1.")
+        raise RingdownError(
+            "The injection needs positive masses and distance, a mass_ratio of at most 1, and spins below 1."
+        )
     for mode, omega in zip(model.modes, omegas[0], strict=True):
         if omega.real > np.pi * rate:
             raise RingdownError(

@@ -25,7 +25,7 @@ def bayes_factors(table: pd.DataFrame, reference: str | None, folder: Path) -> l
     table = table[(table["model"] != reference) & table["y"].notna()]
     if table.empty:
         return []
-    kinds = table.groupby([table["deviations"] != "", table["modes"].str.count(r"\+").clip(lower=1)])
+    kinds = table.groupby([table["variant"].str.startswith("delta_"), table["modes"].str.count(r"\+").clip(lower=1)])
     stem = folder / f"bayes_factors_vs_{reference or 'noise'}"
     with drawing(stem, 7, 0.5 + 2.6 * len(kinds)) as figure:
         axes = figure.subplots(len(kinds), sharex=True, squeeze=False)[:, 0]

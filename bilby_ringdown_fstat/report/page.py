@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,29 @@ import pandas as pd
 
 from .. import __version__
 from ..errors import RingdownError
+from ..models.precessing import MODES
+from ..modes import join_modes
 from ..settings import Settings, delay_seconds
 from ..studies import robustness
-from ..studies.plan import Analysis, parse_model
 from ..studies.storage import read_result, replacing
-from ..studies.summary import interval, log10_bayes_factors, model_names
+from ..studies.summary import headline_parameters, interval, log10_bayes_factors, model_names
+from ..studies.variants import SPINS, model_name, parse_model
 from ..studies.workers import run_all
-from . import comparisons, remnant, strain, violins
+from . import binary, comparisons, remnant, strain, violins
 from .figure import Saved
 from .sources import Source, read_source
 
 _MOST_VIOLINS, _MOST_CONTOURS = 25, 7  # start times in one figure; more are thinned evenly
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of `bilby_ringdown report`."""
+
+    full_signal: Mapping[str, pd.DataFrame]
+    relative_to: Sequence[str]
+    reference_time: str | None
+    component_masses: tuple[float, float] | None
 
 
 def _evenly(count: int, most: int) -> list[int]:
@@ -46,7 +59,8 @@ def _model_figures(
 
 
 def _references(given: Sequence[str], models: list[str]) -> list[str]:
-    references = [Analysis(*parse_model(text), "").model for text in given]
+    parsed = (parse_model(text, MODES) for text in given)
+    references = [model_name(join_modes(modes), "+".join(terms)) for modes, terms in parsed]
     for reference in references:
         if reference not in models:
             raise RingdownError(f"--relative-to {reference}: the models with results are {', '.join(models)}.")
@@ -58,10 +72,9 @@ def _summary_rows(table: pd.DataFrame, reference: str) -> list[dict[str, Any]]:
     rows = []
     factors = log10_bayes_factors(table, reference)[0]
     for row, model, factor in zip(table.to_dict("records"), model_names(table), factors, strict=True):
-        deviations = row["deviations"].split("+") if row["deviations"] else []
-        names = ["final_mass", "final_spin", *deviations, *(f"amplitude_{mode}" for mode in row["modes"].split("+"))]
-        names.append("network_matched_filter_snr")
-        values = [(name, text, f"{row[f'{name}_ml']:.3g}") for name in names if (text := interval(row, name))]
+        values = [(name, interval(row, name), f"{row[f'{name}_ml']:.3g}") for name in headline_parameters(row)]
+        if np.isfinite(row.get("outside_training_range", np.nan)):
+            values.append(("outside the training range", f"{row['outside_training_range']:.0%} of the posterior", ""))
         rows.append(
             {**row, "model": model, "factor": "" if np.isnan(factor) else f"{factor:.2f}", "parameters": values}
         )
@@ -77,21 +90,14 @@ def _embedded(saved: Saved) -> dict[str, str]:
     return {"data": data, "caption": saved.caption, "name": saved.stem.name}
 
 
-def write_report(
-    path: Path,
-    outdir: Path | None,
-    full_signal: Mapping[str, pd.DataFrame],
-    relative_to: Sequence[str],
-    reference_time: str | None,
-    workers: int,
-) -> Path:
+def write_report(path: Path, outdir: Path | None, choices: Choices, workers: int) -> Path:
     """Draw the figures and write the page. Returns its path."""
     source = read_source(path)
     done = source.table[source.table["error"] == ""]
     if done.empty:
         raise RingdownError(f"Every analysis in {path} failed. The column `error` of its summary says why.")
     models = model_names(done).unique().tolist()
-    references = _references(relative_to, models)
+    references = _references(choices.relative_to, models)
     strength = log10_bayes_factors(done, references[0])[0].fillna(-np.inf) + 1e-9 * done["log_bayes_factor"]
     best = done.loc[strength.idxmax()]
     best_title, best_result = (
@@ -100,7 +106,7 @@ def write_report(
     )
     described = best_result.meta_data["likelihood"]
     starts = done.drop_duplicates("start").sort_values("start_seconds")["start"]
-    label = (reference_time or starts.iloc[(len(starts) - 1) // 2]).strip()
+    label = (choices.reference_time or starts.iloc[(len(starts) - 1) // 2]).strip()
     carried_to = (label, delay_seconds(label, Settings.parse(described["settings"]).reference_mass))
 
     folder = outdir or (path if path.is_dir() else path.parent)
@@ -108,13 +114,22 @@ def write_report(
     tasks: dict[str, Callable[[], list[Saved]]] = {}
     for reference in references if len(models) > 1 else [None] * (len(done) > 1):
         tasks[f"Against {reference or 'noise'}"] = partial(comparisons.bayes_factors, done, reference, folder)
-    spread = None
+    tables = {}
     if source.robustness is not None:
         tasks["Robustness"] = partial(comparisons.robustness, source.robustness, references[0], folder)
-        spread = robustness.spread(robustness.comparisons(source.robustness, references[0]))
+        tables["Robustness"] = robustness.spread(robustness.comparisons(source.robustness, references[0]))
+    binaries = done[done["variant"].str.startswith(SPINS)]
+    if binaries["variant"].str.startswith("precessing").any():
+        section = "Aligned against precessing, log10 B"
+        tasks[section], tables[section] = list, binary.precession_table(binaries, source.folder)
+    for start in starts.iloc[_evenly(len(starts), _MOST_CONTOURS)] if len(binaries) else []:
+        rows = binaries[binaries["start"] == start]
+        tasks[f"Binary from {start}"] = partial(binary.corners, rows, source.folder, choices.component_masses, folder)
     tasks["Strain"] = partial(strain.reconstruction, best_result, best_title, folder)
     tasks["Noise check"] = partial(comparisons.noise_check, done, folder)
-    tasks |= {model: partial(_model_figures, source, model, full_signal, carried_to, folder) for model in models}
+    tasks |= {
+        model: partial(_model_figures, source, model, choices.full_signal, carried_to, folder) for model in models
+    }
     drawn = dict(run_all(partial(_draw, tasks), tasks, workers))
     for outcome in drawn.values():
         if isinstance(outcome, BaseException):
@@ -129,7 +144,7 @@ def write_report(
         reference=references[0],
         best=best_title,
         rows=_summary_rows(source.table, references[0]),
-        spread=spread,
+        tables=tables,
         described=described,
         sampler=best_result.sampler,
     )

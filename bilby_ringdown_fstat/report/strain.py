@@ -29,7 +29,7 @@ def whitened(result: Any) -> dict[str, tuple[Array, Array, Array, Array]]:
     for name, detector in described["detectors"].items():
         count = min(len(detector["strain"]), max(int(6 * lifetime * rate), 32), _MOST_SAMPLES)
         times = detector["first_sample_offset"] + np.arange(count) / rate
-        model = KerrModel(modes, np.reshape(detector["antenna"], (1, 2)))
+        model = KerrModel(modes, np.reshape(detector["antenna"], (1, 2)), split="surrogate_hash" in described)
         factor = linalg.cholesky(linalg.toeplitz(detector["autocovariance"][:count]), lower=True)
         series = [
             detector["strain"][:count],

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from ..arrays import Array
 from ..labels import latex_label
+from ..studies.variants import is_deviation
 from .figure import COLOURS, Saved, drawing, mark_starts, start_axis
 
 
@@ -81,9 +82,9 @@ def amplitudes(
 
 def no_hair(model: str, rows: pd.DataFrame, posteriors: Sequence[pd.DataFrame], folder: Path) -> list[Saved]:
     """Mass, spin and each deviation, for a model that has any."""
-    if not rows["deviations"].iloc[0]:
+    names = ["final_mass", "final_spin", *filter(is_deviation, rows["variant"].iloc[0].split("+"))]
+    if len(names) == 2:
         return []
-    names = ["final_mass", "final_spin", *rows["deviations"].iloc[0].split("+")]
     stem, (positions, axis_label) = folder / f"{model}_no_hair", start_axis(rows)
     with drawing(stem, 4.2, 0.4 + 1.45 * len(names)) as figure:
         axes = figure.subplots(len(names), sharex=True)

@@ -1,36 +1,23 @@
-"""Adaptive importance sampling, started from tempering.
+"""Adaptive importance sampling, for few dimensions.
 
 The answer rests only on independent draws from the last proposal. So its error and effective sample
 size follow from the weights, with no chains to correlate.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
 from ..arrays import Array
 from .mixture import Mixture
-from .target import Goal, Target
-from .tempering import temper
-from .weights import effective_size, from_logs, resample, thin
+from .pool import Pool
+from .target import Goal, Samples, Target
+from .weights import effective_size, from_logs, resample
 
 _THINNING = 1.5  # effective draws for each posterior sample, so that few are repeated
 _FEWEST_EFFECTIVE = 500  # below which the weights' scatter is no guide to the error
 _LARGEST_BATCH = 100_000
 _ROUNDS = 8
 _GOOD = 0.6  # the perplexity of the weights, per draw, at which adaptation stops
-
-
-@dataclass(frozen=True)
-class Samples:
-    """Equally weighted posterior points in the cube, with their ln L."""
-
-    points: Array
-    log_likelihoods: Array
-    log_evidence: float
-    log_evidence_error: float
-    effective_samples: float
 
 
 class Draws:
@@ -79,63 +66,40 @@ class Draws:
         return Samples(points[chosen], values[chosen], evidence, self.error, effective_size(np.bincount(chosen)))
 
 
-def _fit(target: Target, pool: list[tuple[Array, Array]], rng: np.random.Generator) -> Mixture:
-    """Fit to the points and weights of every round so far."""
-    points, weights = map(np.concatenate, zip(*pool, strict=True))
-    chosen, weights = thin(weights, int(min(3 * effective_size(weights), 3000 * target.dimensions)), rng)
-    count = int(np.clip(effective_size(weights) / (25 * target.dimensions), 2, 6 * target.dimensions))
-    return Mixture(points[chosen], weights, target.periodic, count, 12, rng)
-
-
-def _for_fitting(points: Array, values: Array, weights: Array) -> tuple[Array, Array]:
-    """Weights for the posterior plus a broadened copy, each summing to its effective size.
-
-    A fit to the posterior alone leaves its curved tails bare, and the evidence then comes out low.
-    """
-    total = np.zeros(len(weights))
-    for broadening in (0, min(0.5, 1.3 / np.sqrt(points.shape[1]))):
-        tilted = from_logs(
-            np.log(weights + 1e-300) - broadening * np.maximum(values, values.max() - 30 - points.shape[1])
-        )
-        tilted = np.minimum(tilted, tilted.sum() / np.sqrt(len(tilted)))
-        total += tilted * effective_size(tilted) / tilted.sum()
-    return points, total
-
-
-def _adapt(target: Target, pool: list[tuple[Array, Array]], count: int, rng: np.random.Generator) -> Mixture:
+def _adapt(target: Target, pool: Pool, count: int, rng: np.random.Generator) -> Mixture:
     """Draw, weigh and refit, on ever more points, until the proposal is good or stops improving."""
     best = 0.0
     for _ in range(_ROUNDS):
-        points, density = _fit(target, pool, rng).draw(count, rng)
+        points, density = pool.fit(rng).draw(count, rng)
         values = target(points)
         weights = from_logs(values - density)
-        pool.append(_for_fitting(points, values, weights))
+        pool.add(points, values, weights)
         # The weights' entropy is a steadier measure than their variance.
         quality = np.exp(stats.entropy(weights)) / count
         if quality > _GOOD or (quality < 1.05 * best and effective_size(weights) > 0.3 * quality * count):
             break
         best, count = max(best, quality), min(int(1.6 * count), _LARGEST_BATCH)
-    return _fit(target, pool, rng)
+    return pool.fit(rng)
 
 
-def sample(target: Target, goal: Goal, rng: np.random.Generator) -> Samples:
-    """Run until the evidence error and the effective sample size both meet the goal."""
-    particles = int(goal.particles) * (1 if target.dimensions <= 5 else 4)
-    pool = [_for_fitting(*temper(target, particles, rng))]
-    needed = max(1.15 * _THINNING * goal.effective_samples, _FEWEST_EFFECTIVE)
-    draws, batch = Draws(_adapt(target, pool, 2 * particles, rng)), int(needed)
+def sample_importance(target: Target, goal: Goal, wanted: int, pool: Pool, rng: np.random.Generator) -> Samples | None:
+    """Draw until the goal is met. Gives None if the proposal stays too poor to be trusted."""
+    needed = max(1.15 * _THINNING * wanted, _FEWEST_EFFECTIVE)
+    draws, batch = Draws(_adapt(target, pool, 2 * goal.population(target), rng)), int(needed)
     while True:
         draws.extend(target, min(batch, _LARGEST_BATCH), rng)
         target.progress = f"it had {draws.effective:.0f} effective draws and an evidence error of {draws.error:.2g}"
         shortfall = max(needed / draws.effective, (draws.error / goal.evidence_error) ** 2)
         if shortfall <= 1:
             samples = draws.samples(rng)
-            if samples.effective_samples >= goal.effective_samples:
+            if samples.effective_samples >= wanted:
                 return samples
-            shortfall = 1.05 * goal.effective_samples / samples.effective_samples
+            shortfall = 1.05 * wanted / samples.effective_samples
         remaining = (shortfall - 1) * draws.count
         batch = int(np.clip(1.03 * remaining, 500, 2 * draws.count))
         if draws.effective < 0.2 * draws.count and remaining > 2 * target.evaluations:
+            if len(pool.rounds) > 2 * _ROUNDS:
+                return None
             # A few weights dominate: they have found something that the proposal lacks.
-            pool.append(_for_fitting(*draws.weighted()))
+            pool.add(*draws.weighted())
             draws = Draws(_adapt(target, pool, min(target.evaluations // 4, _LARGEST_BATCH), rng))

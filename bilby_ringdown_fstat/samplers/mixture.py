@@ -1,7 +1,8 @@
-"""A proposal on the unit cube: a mixture of Student-t distributions in logit coordinates.
+"""A proposal on the unit cube: a mixture of Student-t distributions in probit coordinates.
 
-Logits turn the power laws between amplitudes and inclination into straight lines, and the t tails
-keep importance weights bounded.
+There the prior is a unit Gaussian. A component keeps the prior's width in every direction in which its
+points cannot be told from it, so that parameters which the data say little about cost almost nothing.
+The t tails keep importance weights bounded.
 """
 
 from dataclasses import dataclass
@@ -11,14 +12,18 @@ from scipy import special
 
 from ..arrays import Array
 
-_FREEDOM = 7.0  # at which a t distribution is closest to the logistic, the flat prior in these coordinates
 _EDGE = 1e-15
-_BATCH = 4096  # points whose distances are held at once
+_BATCH = 2048  # points whose distances are held at once
+
+
+def _freedom(dimensions: int) -> float:
+    """More in more dimensions, where the same tails would waste more draws."""
+    return 4.0 + dimensions
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Logit coordinates, after turning each periodic axis so that its cut falls where there are few points."""
+    """Probit coordinates, after turning each periodic axis so that its cut falls where there are few points."""
 
     cuts: Array
 
@@ -35,25 +40,27 @@ class Chart:
     def coordinates(self, points: Array) -> Array:
         """From the cube."""
         turned = points - self.cuts
-        turned = np.clip(turned + (turned < 0), _EDGE, 1 - _EDGE)
-        return np.log(turned / (1 - turned))
+        return special.ndtri(np.clip(turned + (turned < 0), _EDGE, 1 - _EDGE))
 
     def points(self, coordinates: Array) -> Array:
         """Back to the cube."""
-        turned = 1 / (1 + np.exp(-np.clip(coordinates, -34, 34))) + self.cuts
+        turned = np.clip(special.ndtr(coordinates), _EDGE, 1 - _EDGE) + self.cuts
         return turned - (turned >= 1)
 
     @staticmethod
     def log_volume(coordinates: Array) -> Array:
         """ln of the cube's volume per unit volume of coordinates."""
-        size = np.abs(coordinates)
-        return -(size + 2 * np.log1p(np.exp(-size))) @ np.ones(size.shape[1])
+        return -0.5 * (np.vecdot(coordinates, coordinates) + coordinates.shape[1] * np.log(2 * np.pi))
 
 
 def _monomials(x: Array) -> Array:
     """(terms, points): the products of pairs from (1, x_1, ..., x_n), in which distances and moments are linear."""
     rows = np.vstack([np.ones(len(x)), x.T])
-    return np.vstack([row * rows[index:] for index, row in enumerate(rows)])
+    products, first = np.empty((len(rows) * (len(rows) + 1) // 2, len(x))), 0
+    for index, row in enumerate(rows):
+        np.multiply(row, rows[index:], out=products[first : first + len(rows) - index])
+        first += len(rows) - index
+    return products
 
 
 class Components:
@@ -63,45 +70,56 @@ class Components:
         self.shares, self.means, self.scales = shares / shares.sum(), means, scales
         self.factors = np.linalg.cholesky(scales)
         size = means.shape[1]
-        whiten = np.linalg.inv(self.factors)
+        freedom, whiten = _freedom(size), np.linalg.inv(self.factors)
+        self.whiten = whiten
         affine = np.concatenate([-whiten @ means[..., None], whiten], axis=2)
         form = affine.transpose(0, 2, 1) @ affine * (2 - np.eye(size + 1))
-        self._form = form[:, *np.triu_indices(size + 1)] / _FREEDOM
-        self._power = (_FREEDOM + size) / 2
-        constant = special.gammaln(self._power) - special.gammaln(_FREEDOM / 2) - size / 2 * np.log(np.pi * _FREEDOM)
+        self._form = form[:, *np.triu_indices(size + 1)] / freedom
+        self._power = (freedom + size) / 2
+        constant = special.gammaln(self._power) - special.gammaln(freedom / 2) - size / 2 * np.log(np.pi * freedom)
         self._log_peaks = constant + np.log(self.shares) + np.log(np.einsum("kii->ki", whiten)).sum(axis=1)
 
-    def terms(self, monomials: Array) -> tuple[Array, Array, Array]:
-        """For each (component, point), 1 + distance^2 / freedom and the responsibility; and each point's ln density."""
-        spread = 1 + np.abs(self._form @ monomials)
-        terms = self._log_peaks[:, None] - self._power * np.log(spread)
+    def terms(self, monomials: Array) -> tuple[Array, Array]:
+        """The (components, points) responsibilities, and each point's ln density."""
+        terms = self._log_peaks[:, None] - self._power * np.log(1 + np.abs(self._form @ monomials))
         top = terms.max(axis=0)
         terms = np.exp(terms - top)
         total = terms.sum(axis=0)
-        return spread, terms / total, top + np.log(total)
+        return terms / total, top + np.log(total)
 
     @classmethod
-    def from_moments(cls, monomials: Array, weights: Array, pull: Array | float) -> "Components":
+    def from_moments(cls, monomials: Array, weights: Array, prior_mean: Array) -> "Components":
         """The maximisation step, from (components, points) weights. Components with too few points are dropped."""
-        size = round(np.sqrt(2 * len(monomials) + 0.25) - 1.5)
-        totals = weights.sum(axis=1)
-        counts = totals**2 / (np.einsum("kn,kn->k", weights, weights) + 1e-300)
+        size, totals = len(prior_mean), weights.sum(axis=1)
+        counts = totals**2 / (np.vecdot(weights, weights) + 1e-300)
         keep = (counts > 1.5 * size + 3) | (counts == counts.max())
-        packed = (weights * pull)[keep] @ monomials.T
+        packed = weights[keep] @ monomials.T
         moments = np.empty((len(packed), size + 1, size + 1))
         rows, columns = np.triu_indices(size + 1)
         moments[:, rows, columns] = moments[:, columns, rows] = packed / packed[:, :1]
         means = moments[:, 0, 1:]
-        scales = moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :]
-        # Few points underestimate the narrowest direction.
-        scales *= (1 + 2 * size / counts[keep])[:, None, None]
-        return cls(totals[keep], means, scales + 1e-10 * np.eye(size) * (1 + moments[:, 1:, 1:]))
+        variances, axes = np.linalg.eigh(moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :])
+        # Draws from the prior itself would give variances between these bounds (Marchenko and Pastur).
+        noise = np.minimum(size / counts[keep], 0.6)[:, None]
+        as_prior = (variances > (1 - np.sqrt(noise)) ** 2) & (variances < (1 + np.sqrt(noise)) ** 2)
+        variances = np.where(as_prior, 1.0, np.abs(variances) / (1 - noise) ** (variances < 1))
+        variances += 1e-11 * np.einsum("kii->k", moments[:, 1:, 1:])[:, None] + 1e-24
+        offsets = np.einsum("kij,ki->kj", axes, means - prior_mean) * as_prior
+        chance = as_prior.sum(axis=1) / counts[keep] / (np.vecdot(offsets, offsets) + 1e-300)
+        means = means - np.einsum("kij,kj->ki", axes, offsets) * np.minimum(chance, 1)[:, None]
+        return cls(totals[keep], means, axes * variances[:, None, :] @ axes.transpose(0, 2, 1))
+
+
+def _widened(scales: Array, factor: float) -> Array:
+    variances, axes = np.linalg.eigh(scales)
+    variances = np.maximum(variances, factor * variances / (1 + (factor - 1) * variances))
+    return axes * variances[:, None, :] @ axes.transpose(0, 2, 1)
 
 
 def _seed_clusters(x: Array, weights: Array, count: int, rng: np.random.Generator) -> Array:
     """(clusters, points) membership of the nearest of `count` centres, chosen as in k-means++."""
     nearest, labels, chances = np.full(len(x), np.inf), np.zeros(len(x), int), weights
-    squares = np.einsum("nd,nd->n", x, x)
+    squares = np.vecdot(x, x)
     for label in range(count):
         cumulative = np.cumsum(chances)
         centre = x[np.searchsorted(cumulative, rng.random() * cumulative[-1])]
@@ -122,38 +140,60 @@ class Mixture:
         self.chart = Chart.around(points, weights, periodic)
         x = self.chart.coordinates(points)
         self._centre = weights @ x
-        self._width = np.sqrt(weights @ (x - self._centre) ** 2) + 1e-9
-        x = (x - self._centre) / self._width
-        monomials = _monomials(x)
-        fit = Components.from_moments(monomials, _seed_clusters(x, weights, count, rng) * weights, 1.0)
+        x -= self._centre
+        monomials, variance = _monomials(x), weights @ x**2
+        # Clusters are seeded along the axes that the data inform, rather than along those where they change nothing.
+        informed = np.minimum(np.abs(1 - variance) + self._centre**2, 1) / np.sqrt(variance + 1e-24)
+        members = _seed_clusters(x * informed, weights, count, rng)
         for _ in range(steps):
-            spread, responsibilities, _ = fit.terms(monomials)
-            fit = Components.from_moments(monomials, responsibilities * weights, 1 / spread)
-        whole = Components.from_moments(monomials, weights[None], 1.0)
+            fit = Components.from_moments(monomials, members * weights, -self._centre)
+            members = fit.terms(monomials)[0]
+        whole = Components.from_moments(monomials, weights[None], -self._centre)
+        prior = np.eye(len(variance))[None]
         self._components = Components(
             np.concatenate([0.94 * fit.shares, [0.03, 0.02, 0.01]]),
-            np.vstack([fit.means, whole.means, whole.means, -self._centre / self._width]),
-            np.concatenate([fit.scales, whole.scales, 6 * whole.scales, [np.diag(2.4 / self._width**2)]]),
+            np.vstack([fit.means, whole.means, whole.means, -self._centre]),
+            np.concatenate([fit.scales, whole.scales, _widened(whole.scales, 6), prior]),
         )
 
-    def _log_density(self, coordinates: Array) -> Array:
-        x = (coordinates - self._centre) / self._width
-        parts = [self._components.terms(_monomials(x[first : first + _BATCH]))[2] for first in range(0, len(x), _BATCH)]
-        return np.concatenate(parts) - np.log(self._width).sum() - self.chart.log_volume(coordinates)
+    def widen(self, factor: float) -> None:
+        """Multiply variances by `factor` where they are far below the prior's, and less as they near it."""
+        fit = self._components
+        self._components = Components(fit.shares**0.8, fit.means, _widened(fit.scales, factor))
 
-    def log_density(self, points: Array) -> Array:
-        """ln of the density on the cube."""
-        return self._log_density(self.chart.coordinates(points))
+    def assess(self, coordinates: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """ln of the density on the cube, and for each point a component drawn by its responsibility."""
+        densities, labels = [], []
+        for first in range(0, len(coordinates), _BATCH):
+            responsibilities, density = self._components.terms(
+                _monomials(coordinates[first : first + _BATCH] - self._centre)
+            )
+            densities.append(density)
+            labels.append((np.cumsum(responsibilities[:-1], axis=0) < rng.random(len(density))).sum(axis=0))
+        return np.concatenate(densities) - self.chart.log_volume(coordinates), np.concatenate(labels)
+
+    def step(self, coordinates: Array, labels: Array, memory: Array, rng: np.random.Generator) -> Array:
+        """A move that is reversible under the mixture: Crank-Nicolson, within each point's component from `assess`.
+
+        `memory` is the correlation with where each point was. Where it is 0, the draw is from the whole mixture.
+        """
+        fit, (count, size) = self._components, coordinates.shape
+        fresh, freedom = memory == 0, _freedom(size)
+        labels = np.where(fresh, rng.choice(len(fit.shares), count, p=fit.shares), labels)
+        # A t distribution is a Gaussian of random width. A point that stays has told us something of that width.
+        noise = (
+            rng.standard_normal((count, size))
+            * np.sqrt((1 - memory**2) / rng.chisquare(freedom + size * ~fresh))[:, None]
+        )
+        moved, order = np.empty((count, size)), np.argsort(labels.astype(np.int16), kind="stable")
+        for k, rows in enumerate(np.split(order, np.cumsum(np.bincount(labels))[:-1])):
+            centre = self._centre + fit.means[k]
+            white = (coordinates[rows] - centre) @ fit.whiten[k].T * ~fresh[rows, None]
+            white = memory[rows, None] * white + np.sqrt(freedom + np.vecdot(white, white))[:, None] * noise[rows]
+            moved[rows] = centre + white @ fit.factors[k].T
+        return moved
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Independent points in the cube, and their ln density."""
-        fit = self._components
-        steps = rng.standard_normal((count, fit.means.shape[1])) / np.sqrt(
-            rng.chisquare(_FREEDOM, (count, 1)) / _FREEDOM
-        )
-        groups = np.split(steps, np.cumsum(rng.multinomial(count, fit.shares))[:-1])
-        x = np.vstack(
-            [mean + group @ factor.T for mean, factor, group in zip(fit.means, fit.factors, groups, strict=True)]
-        )
-        coordinates = self._centre + self._width * x[rng.permutation(count)]
-        return self.chart.points(coordinates), self._log_density(coordinates)
+        coordinates = self.step(np.zeros((count, len(self._centre))), np.zeros(count, int), np.zeros(count), rng)
+        return self.chart.points(coordinates), self.assess(coordinates, rng)[0]

@@ -12,8 +12,8 @@ from bilby.core.utils import logger, random
 from ..arrays import Array
 from ..errors import RingdownError, SamplingError, suggestion
 from ..likelihoods.base import RingdownLikelihood
-from .importance import Samples, sample
-from .target import Goal, Target
+from .strategy import sample
+from .target import Goal, Samples, Target
 
 NAME = "ringdown_batch"
 # bilby_pipe passes these dynesty settings to every sampler, unless the ini file has sampler-kwargs.
@@ -43,7 +43,7 @@ class RingdownBatch(Sampler):
     Parameters
     ----------
     evidence_error : the largest standard error of ln evidence.
-    effective_samples : the fewest effective posterior samples.
+    effective_samples : the fewest effective posterior samples: by default 5000, or 1000 above seven dimensions.
     particles : how many search for peaks, in up to five dimensions; four times as many in more.
     max_evaluations : the number of likelihood evaluations after which `SamplingError` is raised.
     collapse : integrate the time-domain likelihood's amplitudes out, where their priors allow, and draw them after.

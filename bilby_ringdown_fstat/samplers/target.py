@@ -14,7 +14,7 @@ class Goal:
     """The sampler's options. docs/sampler.md describes them."""
 
     evidence_error: float = 0.05
-    effective_samples: int = 5000
+    effective_samples: int | None = None
     particles: int = 2000
     max_evaluations: int = 20_000_000
 
@@ -22,8 +22,25 @@ class Goal:
         limits = [(1e-3, 10), (1, 2_000_000), (200, 1_000_000), (1000, 1e12)]
         for field, (low, high) in zip(fields(self), limits, strict=True):
             value = getattr(self, field.name)
+            if value is None and field.default is None:
+                continue
             if not isinstance(value, int | float | np.number) or not low <= value <= high:
                 raise RingdownError(f"ringdown_batch: {field.name} must be from {low:g} to {high:g}, not {value!r}.")
+
+    def population(self, target: "Target") -> int:
+        """The number of particles, a multiple of 16."""
+        return int(self.particles) * (1 if target.dimensions <= 5 else 4) // 16 * 16
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Equally weighted posterior points in the cube, with their ln L."""
+
+    points: Array
+    log_likelihoods: Array
+    log_evidence: float
+    log_evidence_error: float
+    effective_samples: float
 
 
 class Target:

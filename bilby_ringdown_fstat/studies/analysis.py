@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import json
-import re
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,18 +10,16 @@ from typing import Any
 
 import bilby
 import numpy as np
-from bilby.core.prior import Uniform
 from bilby.core.sampler.base_sampler import Sampler
 from bilby.core.utils import random
 
 from ..likelihoods.base import RingdownLikelihood
-from ..modes import parse_modes
+from ..modes import mode_of, parse_modes
 from ..samplers.plugin import NAME, RingdownBatch
 from ..settings import Settings
 from .ini import Study
 from .plan import Analysis
-
-_PER_MODE = re.compile(r"(amplitude|phase|frequency|damping_time|delta_frequency|delta_damping_time)_(\d{3})")
+from .variants import apply_terms, is_deviation
 
 
 def _priors(study: Study, analysis: Analysis, known: set[str]) -> Any:
@@ -32,12 +29,9 @@ def _priors(study: Study, analysis: Analysis, known: set[str]) -> Any:
     priors = copy.deepcopy(study.priors)
     priors.update(analysis.variation.priors)
     for name in list(priors):
-        match = _PER_MODE.fullmatch(name)
-        wanted = match and (name in analysis.deviations if name.startswith("delta") else match[2] in own)
-        if match and match[2] in known | own and not wanted:
+        wanted = name in analysis.terms if is_deviation(name) else mode_of(name) in own
+        if mode_of(name) in known | own and not wanted:
             del priors[name]
-    for name in analysis.deviations:
-        priors.setdefault(name, Uniform(-1, 1))
     return priors
 
 
@@ -54,6 +48,7 @@ def build_likelihood(
         for interferometer in interferometers:
             interferometer.maximum_frequency *= variation.band_scale
     priors = _priors(study, analysis, known_modes)
+    apply_terms(analysis.terms, priors, ringdown)
     return study.likelihood_class(interferometers, priors, ringdown, **study.likelihood_options)
 
 

@@ -100,6 +100,8 @@ def _load(arguments: Any) -> Study:
     ringdown = options.pop("ringdown", {})
     if not isinstance(ringdown, dict):
         raise RingdownError(f"The `ringdown` settings must be a dict, not {ringdown!r}.")
+    if likelihood_class.default_modes:
+        ringdown.setdefault("modes", likelihood_class.default_modes)
     return Study(
         arguments=arguments,
         interferometers=inputs.interferometers,

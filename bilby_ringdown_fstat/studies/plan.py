@@ -9,9 +9,9 @@ from typing import Any
 from ..errors import RingdownError
 from ..modes import Mode, join_modes, parse_modes
 from ..settings import EXAMPLE, Settings, split_delay
+from .variants import SPINS, model_name, parse_model, terms_of, with_standing
 
 MAX_ANALYSES = 100_000
-_DEVIATION = re.compile(r"delta_(?:frequency|damping_time)_(\d{3})")
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Analysis:
     """One model at one start time."""
 
     modes: tuple[Mode, ...]
-    deviations: tuple[str, ...]
+    terms: tuple[str, ...]
     start: str
     variation: Variation = field(default_factory=Variation)
 
     @property
     def model(self) -> str:
         """As it is typed, such as `220+200+delta_frequency_200`."""
-        return "+".join([join_modes(self.modes), *self.deviations])
+        return model_name(join_modes(self.modes), "+".join(self.terms))
 
     @property
     def name(self) -> str:
@@ -70,17 +70,6 @@ def parse_starts(text: str) -> list[str]:
     return [_written(first + index * step, *units) for index in range(int(count) + 1)]
 
 
-def parse_model(text: str) -> tuple[tuple[Mode, ...], tuple[str, ...]]:
-    """The modes and no-hair deviations in `220+200+delta_frequency_200`."""
-    terms = [term.strip().replace("-", "_") for term in text.split("+")]
-    deviations = sorted({term for term in terms if _DEVIATION.fullmatch(term)})
-    modes = parse_modes([term for term in terms if term not in deviations])
-    for deviation in deviations:
-        if deviation[-3:] not in map(str, modes):
-            raise RingdownError(f"{text}: {deviation} needs the mode {deviation[-3:]}.")
-    return modes, tuple(deviations)
-
-
 def plan(
     ringdown: Mapping[str, Any], priors: Mapping[str, Any], models: Sequence[str], starts: Sequence[str]
 ) -> list[Analysis]:
@@ -93,18 +82,17 @@ def plan(
     ):
         raise RingdownError(f"The ini file needs `modes` and `start`. Check their spelling, as in: {EXAMPLE}")
     models = models or [join_modes(parse_modes(ringdown["modes"]))]
-    parsed = [(*parse_model(name), own) for name, _, own in (model.partition("@") for model in models)]
-    named = {deviation for _, deviations, _ in parsed for deviation in deviations}
+    split = (model.partition("@") for model in models)
+    parsed = [(*parse_model(name, ringdown.get("modes", ())), own) for name, _, own in split]
+    named = {term for _, terms, _ in parsed for term in terms} - set(SPINS)
+    standing = set(terms_of(priors, ringdown.get("surrogate_uncertainty"))) - named
     analyses: dict[str, Analysis] = {}
-    for modes, deviations, own in parsed:
-        standing = [name for name in priors if _DEVIATION.fullmatch(name) and name[-3:] in map(str, modes)]
-        deviations = tuple(sorted({*deviations, *(set(standing) - named)}))
+    for modes, terms, own in parsed:
+        terms = with_standing(terms, standing, modes)
         for text in [own] if own else starts or [str(ringdown["start"])]:
             delays = parse_starts(text)
             Settings.parse({**ringdown, "modes": modes, "start": delays[-1]})
             if len(analyses) + len(delays) > MAX_ANALYSES:
                 raise RingdownError(f"A scan takes at most {MAX_ANALYSES} analyses. Split this one.")
-            analyses |= {
-                analysis.name: analysis for analysis in (Analysis(modes, deviations, start) for start in delays)
-            }
+            analyses |= {analysis.name: analysis for analysis in (Analysis(modes, terms, start) for start in delays)}
     return list(analyses.values())

@@ -28,6 +28,11 @@ class Reweighting(NamedTuple):
     effective_samples: float
 
 
+def _independence(result: Any) -> float:
+    """Effective samples for each row of the posterior."""
+    return min(1.0, (result.meta_data or {}).get("effective_samples", np.inf) / len(result.posterior))
+
+
 def savage_dickey(result: Any, bandwidth: float = 0.05) -> SavageDickey:
     """The Bayes factor for aligned spins, from a precessing result alone (the paper's Eq. 21).
 
@@ -48,10 +53,11 @@ def savage_dickey(result: Any, bandwidth: float = 0.05) -> SavageDickey:
     nearby = effective_size(terms + 1e-150) if terms.max() > 1e-3 / bandwidth**2 else 0.0
     if nearby < _FEWEST_NEARBY:
         raise RingdownError(
-            f"Only {nearby:.0f} effective samples lie near aligned spins, too few for the Savage-Dickey ratio. "
+            f"Only {nearby:.0f} samples lie near aligned spins, too few for the Savage-Dickey ratio. "
             "Take the difference of the two models' log_bayes_factor, or ask for more effective_samples."
         )
-    return SavageDickey(float(np.log(terms.mean())), float(np.sqrt(1 / nearby - 1 / len(terms))), nearby)
+    error = np.sqrt((1 / nearby - 1 / len(terms)) / _independence(result))
+    return SavageDickey(float(np.log(terms.mean())), float(error), nearby * _independence(result))
 
 
 def reweight_to_full_signal_priors(result: Any, component_masses: tuple[float, float] = (0, np.inf)) -> Reweighting:
@@ -77,4 +83,4 @@ def reweight_to_full_signal_priors(result: Any, component_masses: tuple[float, f
         weights *= -np.log(np.maximum(np.abs(spin) / largest, 1e-12)) / priors[name].prob(spin)
     if not weights.any():
         raise RingdownError(f"No sample has both masses from {component_masses[0]:g} to {component_masses[1]:g}.")
-    return Reweighting(weights / weights.sum(), effective_size(weights))
+    return Reweighting(weights / weights.sum(), effective_size(weights) * _independence(result))

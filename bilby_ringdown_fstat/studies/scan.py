@@ -102,7 +102,7 @@ class Runner:
 
 
 def _labels(analysis: Analysis) -> dict[str, str]:
-    labels = {"modes": join_modes(analysis.modes), "deviations": "+".join(analysis.deviations), "start": analysis.start}
+    labels = {"modes": join_modes(analysis.modes), "variant": "+".join(analysis.terms), "start": analysis.start}
     return labels | {"choice": analysis.variation.choice, "value": analysis.variation.value}
 
 

@@ -10,11 +10,12 @@ from ..errors import RingdownError
 from ..pipe.evidence import full_log_bayes_factor
 from ..samplers.weights import effective_size
 from ..settings import Settings
+from .variants import is_deviation, model_name, terms_of
 
-_NOT_SUMMARISED = {"log_likelihood", "log_prior", "log_marginal_over_profile", "start_delay"}
+_NOT_SUMMARISED = {"log_likelihood", "log_prior", "log_marginal_over_profile", "start_delay", "outside_training_range"}
 _LEADING = [
     "modes",
-    "deviations",
+    "variant",
     "start",
     "start_seconds",
     "log_bayes_factor",
@@ -22,7 +23,7 @@ _LEADING = [
     "log10_bayes_factor_vs_first",
     "effective_samples",
 ]
-TEXT_COLUMNS = ["modes", "deviations", "start", "choice", "value", "file", "error"]
+TEXT_COLUMNS = ["modes", "variant", "start", "choice", "value", "file", "error"]
 
 
 def best_sample(posterior: pd.DataFrame) -> pd.Series:
@@ -43,14 +44,17 @@ def summarise(result: Any) -> dict[str, Any]:
     repeats = posterior.value_counts(list(result.search_parameter_keys)).to_numpy(float)
     row = {
         "modes": described["settings"]["modes"],
-        "deviations": "+".join(sorted(name for name in described["priors"] if name.startswith("delta_"))),
+        "variant": "+".join(terms_of(described["priors"], settings.surrogate_uncertainty)),
         "start": settings.start,
         "start_seconds": settings.start_seconds,
         "log_bayes_factor": full_log_bayes_factor(result),
         "log_bayes_factor_err": float(result.log_evidence_err),
-        "effective_samples": round(effective_size(repeats)),
+        "effective_samples": round(min(effective_size(repeats), result.meta_data.get("effective_samples", np.inf))),
     }
+    if "outside_training_range" in posterior:
+        row["outside_training_range"] = float(posterior["outside_training_range"].mean())
     names = [name for name in posterior.select_dtypes("floating") if name not in _NOT_SUMMARISED]
+    names = [name for name in names if not name.startswith("latent_")]
     names.sort(key=lambda name: (not name.startswith("final"), name.endswith("snr"), name))
     best, points = best_sample(posterior), np.quantile(posterior[names], [0.05, 0.5, 0.95], axis=0)
     for name, (low, median, high) in zip(names, points.T.tolist(), strict=True):
@@ -63,7 +67,7 @@ def summarise(result: Any) -> dict[str, Any]:
 
 def model_names(table: pd.DataFrame) -> pd.Series:
     """Each row's model as it is typed, such as `220+200+delta_frequency_200`."""
-    return (table["modes"] + "+" + table["deviations"]).str.rstrip("+")
+    return pd.Series(map(model_name, table["modes"], table["variant"]), index=table.index)
 
 
 def log10_bayes_factors(table: pd.DataFrame, reference: str) -> tuple[pd.Series, pd.Series]:
@@ -89,11 +93,18 @@ def read_table(path: Any) -> pd.DataFrame:
     return table.fillna(dict.fromkeys(TEXT_COLUMNS, "")).copy()
 
 
+def headline_parameters(row: Mapping[str, Any]) -> list[str]:
+    """Those that a short summary of this row shows."""
+    binary = ["total_mass", "mass_ratio", "luminosity_distance", "chi_eff", "chi_p"]
+    amplitudes = [f"amplitude_{mode}" for mode in row["modes"].split("+")]
+    deviations = filter(is_deviation, row["variant"].split("+"))
+    names = ["final_mass", "final_spin", *deviations, *binary, *amplitudes, "network_matched_filter_snr"]
+    return [name for name in names if np.isfinite(row.get(f"{name}_50", np.nan))]
+
+
 def interval(row: Mapping[str, Any], name: str) -> str:
     """The median and 90% interval, to two digits of its width."""
-    low, median, high = (row.get(f"{name}_{point}", np.nan) for point in ("05", "50", "95"))
-    if not np.isfinite(median):
-        return ""
+    low, median, high = (row[f"{name}_{point}"] for point in ("05", "50", "95"))
     if name.startswith("amplitude"):
         return f"{median:.2e} ({low:.2e} to {high:.2e})"
     digits = max(0, 1 - int(np.floor(np.log10((high - low) / 2)))) if high > low else 3

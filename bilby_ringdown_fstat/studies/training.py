@@ -11,7 +11,7 @@ from scipy import linalg, optimize, stats
 from .. import kernels
 from ..arrays import Array
 from ..errors import RingdownError
-from ..models.surrogate import ASYMMETRIES, FITS, Surrogate, extent
+from ..models.surrogate import ASYMMETRIES, FITS, Surrogate, extent, variance_terms
 
 ROWS = (150, 100_000)  # the fewest and most simulations
 _CENTRES = 115
@@ -71,25 +71,29 @@ def _length_scales(inputs: Array, residuals: Array, noise: Array) -> tuple[Array
     kernel = parts.ConstantKernel(1.0, (0.1, 30)) * parts.RBF(np.full(len(widths), 3.0), (1.2, 30))
     process = sklearn.gaussian_process.GaussianProcessRegressor(kernel, alpha=0.4 * noise[rows], normalize_y=True)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", sklearn.exceptions.ConvergenceWarning)  # an idle input's scale ends at its bound
+        warnings.simplefilter(
+            "ignore", sklearn.exceptions.ConvergenceWarning
+        )  # an idle input's scale ends at its bound
         process.fit(inputs[rows] / widths, residuals[rows])
     return process.kernel_.k2.length_scale * widths, 0.4 / process.kernel_.k1.constant_value
 
 
-def _variance_model(terms: Array, squares: Array, floor: Array) -> Array:
-    """Coefficients of at least `floor`, by maximum likelihood, then scaled so that 90% intervals cover 90%."""
+def _variance_model(terms: Array, squares: Array, known: Array) -> Array:
+    """Coefficients of the `terms`, added to a `known` variance, whose 90% intervals cover 90%.
+
+    Their ratios are those of maximum likelihood, under a Student t so that a few poor simulations do not set them.
+    """
     unit = np.mean(squares) + 1e-30
 
     def cost(logs: Array) -> tuple[float, Array]:
-        variance = terms @ (np.exp(logs) + floor / unit) + 1e-12
-        # Student's t with six degrees of freedom, so that a few poor simulations do not set the scale.
+        variance = terms @ np.exp(logs) + known / unit + 1e-12
         ratio = squares / unit / variance
         slope = (0.5 - 3.5 * ratio / (6 + ratio)) / variance
         return float(np.sum(0.5 * np.log(variance) + 3.5 * np.log1p(ratio / 6))), slope @ terms * np.exp(logs)
 
     found = optimize.minimize(cost, np.zeros(terms.shape[1]), jac=True, bounds=[(-20, 10)] * terms.shape[1])
-    coefficients = np.exp(found.x) * unit + floor
-    return coefficients * np.quantile(squares / (terms @ coefficients + 1e-30), 0.9) / _Z90**2
+    coefficients = np.exp(found.x) * unit
+    return coefficients * max(np.quantile((squares / _Z90**2 - known) / (terms @ coefficients + 1e-30), 0.9), 0.1)
 
 
 def fit(binaries: Array, targets: Array) -> Surrogate:
@@ -101,11 +105,15 @@ def fit(binaries: Array, targets: Array) -> Surrogate:
     noise = 0.15 + (spreads[:, 1] + 4 * spreads[:, 2]) / 0.4  # precession brings scatter that no input explains
     untrended = scaled[:, :means] - trends @ linalg.lstsq(trends, scaled[:, :means])[0]
     lengths, ratio = _length_scales(inputs, untrended, noise)
-    clusters = _sklearn().cluster.KMeans(min(_CENTRES, len(inputs) // 4), n_init=3, random_state=0).fit(inputs / lengths)
+    clusters = (
+        _sklearn().cluster.KMeans(min(_CENTRES, len(inputs) // 4), n_init=3, random_state=0).fit(inputs / lengths)
+    )
     centres = np.ascontiguousarray(clusters.cluster_centers_.T)
 
     functions, count = kernels.radial_basis(inputs, trends, centres, lengths), trends.shape[1]
-    between = kernels.radial_basis(centres.T * lengths, np.zeros((centres.shape[1], count)), centres, lengths)[:, count:]
+    between = kernels.radial_basis(centres.T * lengths, np.zeros((centres.shape[1], count)), centres, lengths)[
+        :, count:
+    ]
     between += 1e-5 * np.eye(len(between))
     weighted = functions.T / (ratio * noise)
     covariance = linalg.inv(weighted @ functions + linalg.block_diag(_TREND_PRIOR * np.eye(count), between))
@@ -116,19 +124,16 @@ def fit(binaries: Array, targets: Array) -> Surrogate:
     influence = np.vecdot(functions @ covariance, weighted.T)
     residuals = scaled - functions @ coefficients
     residuals[:, :means] /= 1 - influence[:, None]
-    process = np.abs(1 + np.vecdot(functions @ leverage, functions))
-    terms = np.hstack([spreads, spreads * process[:, None]])
+    terms = variance_terms(functions, leverage, spreads)
     precessing, reach = extent(binaries)
     variances, pulls = np.zeros((terms.shape[1], targets.shape[1])), np.zeros(targets.shape)
+    variances[-1, :means] = untrended.var(axis=0)  # what the process knows, it forgets far from the simulations
     for index, name in enumerate(FITS + ASYMMETRIES):
         vanishes = name in ASYMMETRIES or name == "final_spin_in_plane"
-        rows = precessing if vanishes else np.ones(len(terms), bool)
-        used = np.arange(terms.shape[1]) % spreads.shape[1] > (0 if name in ASYMMETRIES else -1)
-        floor = np.zeros(terms.shape[1])
-        if name in FITS:  # far from the simulations, the variance must return to that of the process
-            floor[spreads.shape[1]] = untrended[:, index].var()
+        rows, used = precessing | (not vanishes), slice(1 if name in ASYMMETRIES else 0, -1)
         if rows.sum() > 20:
-            variances[used, index] = _variance_model(terms[rows][:, used], residuals[rows, index] ** 2, floor[used])
+            known = terms[rows, -1] * variances[-1, index]
+            variances[used, index] = _variance_model(terms[rows, used], residuals[rows, index] ** 2, known)
             pulls[rows, index] = residuals[rows, index] / np.sqrt(terms[rows] @ variances[:, index])
 
     # Reflection through the orbital plane flips the asymmetries alone, so they are uncorrelated with the rest.
@@ -136,7 +141,9 @@ def fit(binaries: Array, targets: Array) -> Surrogate:
     tilts = np.arctan2(targets[:, 2], targets[:, 1])
     limits = [np.column_stack([reach, tilts])[kind].max(axis=0, initial=0) for kind in (~precessing, precessing)]
     mixing = linalg.cholesky(linalg.block_diag(*blocks))
-    return Surrogate(centres, lengths, coefficients, leverage, variances, np.ascontiguousarray(mixing), np.array(limits))
+    return Surrogate(
+        centres, lengths, coefficients, leverage, variances, np.ascontiguousarray(mixing), np.array(limits)
+    )
 
 
 def _correlation(pulls: Array) -> Array:

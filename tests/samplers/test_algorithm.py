@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 from bilby_ringdown_fstat import SamplingError
-from bilby_ringdown_fstat.samplers.importance import sample
 from bilby_ringdown_fstat.samplers.mixture import Mixture
+from bilby_ringdown_fstat.samplers.strategy import sample
 from bilby_ringdown_fstat.samplers.target import Goal, Target
 
 
@@ -28,7 +28,7 @@ def test_mixture_draws_follow_its_normalised_density(rng):
     points = np.vstack([rng.beta(2, 9, (500, 2)), rng.normal([0.7, 1.0], 0.05, (500, 2)) % 1])
     mixture = Mixture(points, np.ones(1000), np.array([False, True]), 4, 5, rng)
     drawn, density = mixture.draw(200_000, rng)
-    np.testing.assert_allclose(mixture.log_density(drawn[:100]), density[:100], atol=1e-6)
+    np.testing.assert_allclose(mixture.assess(mixture.chart.coordinates(drawn[:100]), rng)[0], density[:100], atol=1e-6)
     assert np.mean(np.exp(-density) * (drawn[:, 0] < 0.3)) == pytest.approx(0.3, rel=0.05)
 
 
@@ -64,8 +64,9 @@ def test_quoted_errors_match_the_scatter():
 
 
 @pytest.mark.parametrize("goal", [dict(evidence_error=0.003, effective_samples=10), dict(effective_samples=30_000)])
-def test_it_runs_until_both_goals_are_met(goal):
-    samples, wanted = run(peaks([1], [0.4], [0.03]), [False] * 3, **goal), Goal(**goal)
+@pytest.mark.parametrize("dimensions", [3, 9])
+def test_it_runs_until_both_goals_are_met(goal, dimensions):
+    samples, wanted = run(peaks([1], [0.4], [0.03]), [False] * dimensions, **goal), Goal(**goal)
     assert samples.log_evidence_error <= wanted.evidence_error
     assert len(np.unique(samples.points, axis=0)) >= samples.effective_samples >= wanted.effective_samples
 
