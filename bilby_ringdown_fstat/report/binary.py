@@ -51,7 +51,7 @@ def _corner(stem: Path, names: list[str], samples: Mapping[str, tuple[pd.DataFra
             varied = [index for index, column in enumerate(columns) if np.ptp(column) > 0]
             style = {"color": colour, "weights": weights}
             for row in varied:
-                axes[row, row].hist(columns[row], 25, ranges[row], density=True, histtype="step", **style)
+                axes[row, row].hist(columns[row], 25, range=ranges[row], density=True, histtype="step", **style)
                 for column in (index for index in varied if index < row):
                     options = {"levels": (0.68, 0.9), "smooth": 1.3, "bins": 25, "contour_kwargs": {"linewidths": 0.9}}
                     bare = {"plot_datapoints": False, "plot_density": False, "no_fill_contours": True, "quiet": True}

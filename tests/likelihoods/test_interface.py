@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from bilby.core.prior import Constraint, Gaussian, LogUniform, PowerLaw, PriorDict, Sine, Uniform
 
-from bilby_ringdown_fstat import FStatisticLikelihood, RingdownError, TruncatedTimeDomainLikelihood
+from bilby_ringdown_fstat import FStatisticLikelihood, RingdownError, RingdownPriorDict, TruncatedTimeDomainLikelihood
 from tests import events
 
 SETTINGS = dict(modes="220+330", start=0)
@@ -93,6 +93,12 @@ def test_later_edits_to_the_priors_count(ifos):
     change = second.log_likelihood(events.SIGNAL) - first.log_likelihood(events.SIGNAL)
     assert change == pytest.approx(-2 * np.log(10), abs=0.01)
     assert "theta_jn" in priors.fixed_keys
+
+
+def test_priors_written_as_text():
+    assert RingdownPriorDict(dict(theta_jn="Sine()"))["theta_jn"].maximum == np.pi
+    with pytest.raises(RingdownError, match="Cannot read the prior final_spin"):
+        RingdownPriorDict(dict(final_mass="Uniform(1, 2)", final_spin="Unifrom(0, 1)"))
 
 
 def test_a_plain_dict_is_left_alone(ifos):

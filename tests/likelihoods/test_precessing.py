@@ -94,9 +94,8 @@ def test_an_injection_through_bilby_pipe_is_the_template(tmp_path, spins):
         binary |= dict(chi_1=0.5, chi_2=-0.3)
     priors |= {name: value for name, value in binary.items() if name.startswith(("a_", "chi_"))}
     options = [
-        "--zero-noise",
-        "--gaussian-noise",
-        "False",
+        *("--zero-noise", "--enforce-signal-duration", "False"),
+        *("--injection-waveform-generator", "bilby_ringdown_fstat.RingdownWaveformGenerator"),
         "--trigger-time",
         events.PEAK,
         "--prior-dict",
@@ -105,7 +104,7 @@ def test_an_injection_through_bilby_pipe_is_the_template(tmp_path, spins):
     options += ["--injection-dict", events.ini_dict(binary), "--extra-likelihood-kwargs", "{ringdown: {start: 6ms}}"]
     options += ["--injection-frequency-domain-source-model", "bilby_ringdown_fstat.precessing_ringdown"]
     options += ["--likelihood-type", "bilby_ringdown_fstat.PrecessingRingdownLikelihood"]
-    likelihood = events.through_pipe("demo.ini", tmp_path, *options).likelihood
+    likelihood = events.through_pipe("GW231123.ini", tmp_path, *options).likelihood
     truth = generate_ringdown_parameters(generate_ringdown_parameters(binary), likelihood)
     assert truth["network_optimal_snr"] > 80
     assert np.sqrt(-2 * likelihood.log_likelihood(truth)) < 0.1
@@ -131,7 +130,7 @@ def test_evidence_equals_plain_monte_carlo_for_a_faint_signal():
     values = likelihood.log_likelihood_ratio(likelihood.priors.sample(500_000))
     error = np.sqrt(np.sum(special.softmax(values) ** 2))
     assert error < 0.06
-    result = events.batch_result(likelihood)
+    result = events.batch_result(likelihood, effective_samples=300)
     expected = special.logsumexp(values, b=1 / len(values))
     assert result.log_evidence == pytest.approx(expected, abs=3 * np.hypot(error, result.log_evidence_err))
 

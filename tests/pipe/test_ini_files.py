@@ -30,9 +30,17 @@ def run_pipe(ini, folder, *options):
     return bilby.read_in_result(file)
 
 
-def test_gw231123_end_to_end_with_merging(real_data, tmp_path):
-    sampler = ["--sampler-kwargs", "{nlive: 400, naccept: 10, check_point_plot: False}", "--sampling-seed", "1"]
-    result = run_pipe("GW231123.ini", tmp_path, *events.local_data_options("GW231123"), *sampler, "--n-parallel", "2")
+@pytest.mark.parametrize(
+    "sampler",
+    [["--sampler-kwargs", "{nlive: 400, naccept: 10, check_point_plot: False}"], ["--sampler", "ringdown_batch"]],
+    ids=["dynesty", "ringdown_batch"],
+)
+def test_gw231123_end_to_end_with_merging(real_data, tmp_path, sampler):
+    options = [*events.local_data_options("GW231123"), *sampler, "--sampling-seed", "1", "--n-parallel", "2"]
+    result = run_pipe("GW231123.ini", tmp_path, *options)
+    parts = [bilby.read_in_result(path).log_evidence for path in tmp_path.glob("outdir/result/*_par?_result.hdf5")]
+    assert parts[0] != parts[1]
+    assert result.log_evidence == pytest.approx(np.logaddexp(*parts) - np.log(2), abs=1e-9)
     assert result.log_bayes_factor == pytest.approx(87.1, abs=0.3)
     assert result.posterior["final_mass"].median() == pytest.approx(305, abs=10)
     assert result.posterior["final_spin"].median() == pytest.approx(0.83, abs=0.028)
