@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         help="show a binary's parameters under full-signal priors, with component masses in this range",
     )
     train = command("train", "fit the precessing template's surrogate to a table of simulations", None)
-    train.add_argument("table", type=Path, help="a CSV file; docs/precessing.md lists its columns")
+    train.add_argument("table", type=Path, help="a text table; docs/precessing.md lists its columns")
     train.add_argument("--output", type=Path, default=Path("surrogate.json"), help="default: %(default)s")
     train.add_argument(
         "--folds", type=int, choices=range(1, 21), default=10, metavar="N", help="of cross-validation; 1 skips it"

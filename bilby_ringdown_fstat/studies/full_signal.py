@@ -1,8 +1,6 @@
 """Posterior samples of a full inspiral-merger-ringdown analysis: a text table, or a bilby or PESummary file."""
 
-import io
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import RingdownError
+from .tables import numbers, read_text_table
 
 # Each name's spellings, the preferred first. All masses are redshifted.
 _SPELLINGS = {
@@ -24,27 +23,6 @@ _SPELLINGS = {
     "peak_time": ["peak_time"],
 }
 _BINARY = ["mass_1", "mass_2", "a_1", "a_2", "tilt_1", "tilt_2"]
-
-
-def _text_table(path: Path) -> pd.DataFrame:
-    """The column names are on the last line before the numbers, with or without a #."""
-    lines = [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip(" \t,;")]
-    first = next(
-        (index for index, line in enumerate(lines) if re.match(r"[\s,;\"']*[-+.]*\d[^a-df-zA-DF-Z]*$", line)), 0
-    )
-    if first == 0:
-        raise RingdownError(
-            "it needs a line of column names, such as `final_mass final_spin`, and then rows of numbers"
-        )
-    header = lines[first - 1].lstrip("# \t")
-    separator = next((mark for mark in ";," if mark in header), r"\s+")
-    # Where commas do not separate columns, they can only be decimal marks.
-    decimal = "," if separator != "," and "," in lines[first] else "."
-    text = io.StringIO("\n".join([header, *lines[first:]]))
-    table = pd.read_csv(text, sep=separator, decimal=decimal, comment="#", skipinitialspace=True)
-    if not table.index.equals(pd.RangeIndex(len(table))):  # pandas takes unnamed leading columns for the index
-        raise RingdownError("its rows have more columns than its header has names")
-    return table
 
 
 def _runs(path: Path) -> dict[str, pd.DataFrame]:
@@ -63,24 +41,16 @@ def _runs(path: Path) -> dict[str, pd.DataFrame]:
             name: pd.DataFrame(table["samples"], columns=table["parameter_names"]) for name, table in tables.items()
         }
     else:
-        return {"": _text_table(path)}
+        return {"": read_text_table(path, [*_SPELLINGS["final_mass"], "final_spin", "mass_1"])}
     return runs or {"": bilby.read_in_result(str(path)).posterior}
-
-
-def _numbers(column: pd.Series) -> pd.Series:
-    values = pd.to_numeric(column, errors="coerce")
-    if not np.isfinite(values).all():
-        row = int(np.isfinite(values).argmin())
-        raise RingdownError(f"sample {row + 1} has '{column.iloc[row]}' for {column.name}, which is not a number")
-    return values
 
 
 def _fitted_remnant(table: pd.DataFrame) -> dict[str, np.ndarray]:
     """LALSuite's fits (arXiv:1611.00332 and 1605.01938), for results that hold only the binary."""
     from lalinference.imrtgr import nrutils
 
-    binary = [_numbers(table[name]).to_numpy() for name in _BINARY]
-    phi_12 = _numbers(table["phi_12"]).to_numpy() if "phi_12" in table else np.zeros(len(table))
+    binary = [numbers(table[name]).to_numpy() for name in _BINARY]
+    phi_12 = numbers(table["phi_12"]).to_numpy() if "phi_12" in table else np.zeros(len(table))
     return {
         "final_mass": nrutils.bbh_final_mass_projected_spins(*binary, "UIB2016"),
         "final_spin": np.abs(nrutils.bbh_final_spin_precessing(*binary, phi_12, "HBR2016")),
@@ -88,11 +58,10 @@ def _fitted_remnant(table: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _standard(table: pd.DataFrame) -> pd.DataFrame:
-    table = table.rename(columns=lambda name: str(name).strip().lower())
     columns = {}
     for name, spellings in _SPELLINGS.items():
         if found := [spelling for spelling in spellings if spelling in table]:
-            columns[name] = _numbers(table[found[0]]).to_numpy()
+            columns[name] = numbers(table[found[0]]).to_numpy()
     if "final_mass" not in columns or "final_spin" not in columns:
         if not set(_BINARY) <= set(table):
             raise RingdownError(

@@ -12,6 +12,7 @@ from .. import kernels
 from ..arrays import Array
 from ..errors import RingdownError
 from ..models.surrogate import ASYMMETRIES, FITS, Surrogate, extent, variance_terms
+from .tables import numbers, read_text_table
 
 ROWS = (150, 100_000)  # the fewest and most simulations
 _CENTRES = 115
@@ -35,22 +36,21 @@ def _sklearn() -> Any:
 
 
 def read_simulations(path: Path) -> tuple[Array, Array]:
-    """A CSV table as binaries in the kernel's columns, and (simulations, fits) values to be fitted."""
+    """A text table as binaries in the kernel's columns, and (simulations, fits) values to be fitted."""
     try:
-        table = pd.read_csv(path, comment="#", skipinitialspace=True).rename(columns=str.strip).dropna(how="all")
+        table = read_text_table(path, ["final_mass", "q"])
+        if missing := [name for name in COLUMNS if name not in table]:
+            raise RingdownError(f"it lacks {', '.join(missing)}")
+        table = table[COLUMNS].apply(numbers)
     except (OSError, ValueError) as error:
         raise RingdownError(f"Cannot read the simulations in {path}: {error}") from None
-    if missing := [name for name in COLUMNS if name not in table]:
-        raise RingdownError(f"{path} must be comma-separated, with a header row. It lacks {', '.join(missing)}.")
-    table = table[COLUMNS].apply(pd.to_numeric, errors="coerce")
     spins = table[_SPINS].to_numpy().reshape(-1, 2, 3)
     sizes = np.linalg.norm(spins, axis=2)
-    faults = {f"{name} is not a number": ~np.isfinite(table[name]) for name in COLUMNS}
-    faults |= {"q, which is m1 / m2, is below 1": table["q"] < 0.999, "a spin is above 1": (sizes > 1).any(axis=1)}
+    faults = {"q, which is m1 / m2, is below 1": table["q"] < 0.999, "a spin is above 1": (sizes > 1).any(axis=1)}
     faults["final_mass, in total masses, is not from 0.8 to 1"] = ~table["final_mass"].between(0.8, 1)
     for fault, rows in faults.items():
         if rows.any():
-            raise RingdownError(f"{path}: in simulation {np.argmax(rows) + 1}, {fault}.")
+            raise RingdownError(f"{path}: in row {np.argmax(rows) + 1}, {fault}.")
     if not ROWS[0] <= len(table) <= ROWS[1]:
         raise RingdownError(f"{path} has {len(table)} simulations. Training takes {ROWS[0]} to {ROWS[1]}.")
     tilts = np.arctan2(np.hypot(spins[..., 0], spins[..., 1]), spins[..., 2])

@@ -133,7 +133,10 @@ def test_a_run_can_use_fits_to_another_table(real_data, tmp_path, ifos, capsys):
     [
         (lambda table: table.drop(columns="delta_t_emop"), "lacks delta_t_emop"),
         (lambda table: table.assign(q=1 / table["q"]), "q, which is m1 / m2, is below 1"),
-        (lambda table: table.assign(final_spin=table["final_spin"].mask(table.index == 4)), "simulation 5, final_spin"),
+        (
+            lambda table: table.assign(final_spin=table["final_spin"].mask(table.index == 4)),
+            "row 5 has .* for final_spin",
+        ),
         (lambda table: table[:20], "has 20 simulations"),
     ],
 )

@@ -38,9 +38,10 @@ def test_text_tables_as_people_save_them(tmp_path, text):
     [
         ("293.5 0.75\n313.25 0.875\n", "column names"),
         ("final_mass_source final_spin\n293.5 0.75\n313.25 0.875\n", "redshifted"),
-        ("Mf af\n293.5 0.75\n313.25 nan\n", "sample 2"),
-        ("Mf af\n293.5 0.75\n313.25\n", "sample 2"),
+        ("Mf af\n293.5 0.75\n313.25 nan\n", "row 2"),
+        ("Mf af\n293.5 0.75\n313.25\n", "row 2"),
         ("Mf af\n1 293.5 0.75\n5 313.25 0.875\n", "more columns"),
+        ("Mf,af\n#VALUE!,0.75\n313.25,0.875\n1,0.5\n", "row 1"),
         ("af Mf\n293.5 0.75\n313.25 0.875\n", "spin of at most 1"),
     ],
 )
