@@ -28,6 +28,10 @@ def timed(likelihood, **options):
     return result, time.perf_counter() - start
 
 
+def evidence_of(value, result):
+    return f"ln B {value:.2f} +/- {result.log_evidence_err:.2f}"
+
+
 def gw190521(seeds=5):
     print("| Model | Start | Batch, one call | Median, longest run | ln B | Scatter | Quoted |\n" + "|---" * 7 + "|")
     for model in MODELS:
@@ -37,10 +41,8 @@ def gw190521(seeds=5):
             results, seconds = zip(*(timed(likelihood, seed=seed) for seed in range(seeds)), strict=True)
             values, quoted = np.transpose([(result.log_evidence, result.log_evidence_err) for result in results])
             times = f"{costs[0]:.1f}, {costs[1]:.0f} us | {np.median(seconds):.1f}, {max(seconds):.1f} s"
-            print(
-                f"| {model} | {start} | {times} | {values.mean():.2f} | {values.std(ddof=1):.3f} | {quoted.mean():.3f} |",
-                flush=True,
-            )
+            evidence = f"{values.mean():.2f} | {values.std(ddof=1):.3f} | {quoted.mean():.3f}"
+            print(f"| {model} | {start} | {times} | {evidence} |", flush=True)
 
 
 def loud(distance=1000.0):
@@ -49,9 +51,7 @@ def loud(distance=1000.0):
     for aligned in (False, True):
         priors = events.binary_priors(aligned, luminosity_distance=PowerLaw(2, 100, 1e4))
         result, seconds = timed(PrecessingRingdownLikelihood(ifos, priors, settings), seed=0)
-        print(
-            f"\nLoud signal, aligned={aligned}: ln B {result.log_evidence:.2f} +/- {result.log_evidence_err:.2f} in {seconds:.0f} s"
-        )
+        print(f"\nLoud signal, aligned={aligned}, {seconds:.0f} s: {evidence_of(result.log_evidence, result)}")
         for name in (
             "network_optimal_snr",
             "total_mass",
@@ -62,9 +62,8 @@ def loud(distance=1000.0):
             "theta_jn",
         ):
             if name in result.posterior:
-                print(
-                    f"  {name}: {result.posterior[name].quantile([0.05, 0.5, 0.95]).round(2).tolist()}, injected {signal.get(name)}"
-                )
+                points = result.posterior[name].quantile([0.05, 0.5, 0.95]).round(2).tolist()
+                print(f"  {name}: {points}, injected {signal.get(name)}")
 
 
 def with_dynesty(model):
@@ -72,10 +71,7 @@ def with_dynesty(model):
     options = dict(nlive=400, sample="acceptance-walk", naccept=20, check_point=False, print_progress=False, save=False)
     with tempfile.TemporaryDirectory() as folder:
         result = bilby.run_sampler(likelihood, likelihood.priors, outdir=folder, **options)
-    print(
-        f"{model}: ln B {result.log_bayes_factor:.2f} +/- {result.log_evidence_err:.2f} in {result.sampling_time:.0f} s",
-        flush=True,
-    )
+    print(f"{model}: {evidence_of(result.log_bayes_factor, result)}", flush=True)
 
 
 if __name__ == "__main__":
