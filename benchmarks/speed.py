@@ -22,7 +22,7 @@ from tests.reference import posterior_points
 
 def microseconds(likelihood, batch, single):
     """Per point, the best of five passes: all at once, or through one dict each."""
-    count = len(batch["final_mass"])
+    count = len(batch["ra"])
     rows = [{name: float(column[index]) for name, column in batch.items()} for index in range(min(count, 300))]
     if single:
         best = min(timeit.repeat(lambda: [likelihood.log_likelihood_ratio(row) for row in rows], number=1, repeat=9))

@@ -6,10 +6,12 @@ Toeplitz matrices whose first columns are x and (0, x[N-1], ..., x[1]), both ove
 
 import numpy as np
 from scipy import fft, linalg
+from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import Array
 from ..errors import RingdownError
 
+_SHORT = 4096
 _REFINEMENTS = 6
 _ACCURACY = 1e-9  # the relative size of the last correction, in the norm that likelihoods use
 
@@ -29,10 +31,22 @@ class Covariance:
         impulse = np.zeros(len(autocovariance))
         impulse[0] = 1
         try:
-            self._set_generators(linalg.solve_toeplitz(autocovariance, impulse))
+            self._set_generators(self._first_solve(impulse))
         except linalg.LinAlgError:
             raise self._singular() from None
         self._set_generators(self.solve(impulse))
+
+    def _first_solve(self, impulse: Array) -> Array:
+        """Levinson costs N^2. For long segments, its solution at a lower order preconditions conjugate gradients."""
+        size = len(impulse)
+        if size > 2 * _SHORT:
+            short = linalg.solve_toeplitz(self.autocovariance[:_SHORT], impulse[:_SHORT])
+            self._set_generators(np.pad(short, (0, size - _SHORT)))
+            matrix, inverse = (LinearOperator((size, size), f, dtype=float) for f in (self._apply, self._apply_inverse))
+            column, unfinished = cg(matrix, impulse, M=inverse, rtol=1e-9, maxiter=size // 100)
+            if not unfinished:
+                return column
+        return linalg.solve_toeplitz(self.autocovariance, impulse)
 
     def _set_generators(self, column: Array) -> None:
         if not column[0] > 0:

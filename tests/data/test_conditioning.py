@@ -82,6 +82,13 @@ def test_inverse_covariance_equals_dense(rng):
     np.testing.assert_allclose(Covariance(lags, "H1").solve(vector), linalg.solve(linalg.toeplitz(lags), vector), 1e-7)
 
 
+def test_a_long_inverse_covariance_equals_levinson(rng):
+    lags = segments(events.simulated(detectors=["L1"], rate=16384), duration=0.7)[0].covariance.autocovariance
+    vector = rng.normal(size=len(lags))
+    expected = vector @ linalg.solve_toeplitz(lags, vector)
+    assert vector @ Covariance(lags, "L1").solve(vector) == pytest.approx(expected, rel=1e-8)
+
+
 def test_a_psd_one_bin_short_of_nyquist_is_accepted(ifos):
     set_psd(ifos[0], GRID[80:-1])
     assert segments(ifos)[0].noise.variance == pytest.approx(1, abs=0.2)
