@@ -84,6 +84,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options, overrides = parser.parse_known_args([re.sub(r"^(?=-[\d.])", " ", word) for word in given])
     if options.command in ("report", "train") and overrides:
         parser.error(f"unrecognized arguments: {' '.join(overrides)}")
+    if "--submit" in overrides:
+        parser.error("bilby_ringdown runs on this machine. To submit one analysis, use bilby_pipe --submit")
     if options.command == "scan" and options.imr and not options.robustness:
         parser.error("--imr is used by scan --robustness, and by report")
     from . import commands

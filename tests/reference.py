@@ -162,7 +162,10 @@ def zoomed_evidence(likelihood, size=100, zooms=2):
     for zoom in range(zooms + 1):
         step = (high - low) / size
         grid = np.meshgrid(*(low + step * (np.arange(size)[:, None] + 0.5)).T, indexing="ij")
-        values = likelihood.log_likelihood_ratio(dict(zip(names, likelihood.priors.rescale(names, grid), strict=True)))
+        # Points crowd towards the cube's faces, since the marginal changes fast face-on.
+        cube, slopes = np.sin(np.pi / 2 * np.array(grid)) ** 2, np.pi / 2 * np.sin(np.pi * np.array(grid))
+        values = likelihood.log_likelihood_ratio(dict(zip(names, likelihood.priors.rescale(names, cube), strict=True)))
+        values += np.log(slopes).sum(axis=0)
         high_ground = np.array([axis[values > values.max() - (25 if zoom else 100)] for axis in grid])
         low, high = np.maximum(high_ground.min(axis=1) - 2 * step, 0), np.minimum(high_ground.max(axis=1) + 2 * step, 1)
     return special.logsumexp(values) + np.log(step).sum()

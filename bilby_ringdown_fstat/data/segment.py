@@ -61,7 +61,10 @@ def _injection_error(interferometer: Any) -> float:
     if injected is None:
         return 0.0
     rate = interferometer.sampling_frequency
-    if np.array_equal(interferometer.time_domain_strain, infft(interferometer.frequency_domain_strain, rate)):
+    strain, size = interferometer.time_domain_strain, np.abs(np.fft.rfft(interferometer.time_domain_strain))
+    outside = size[~interferometer.frequency_mask]
+    masked = outside.size > 0 and outside.max() < 1e-10 * size.max()
+    if masked or np.array_equal(strain, infft(interferometer.frequency_domain_strain, rate)):
         return 0.0  # injected in the frequency domain, at the exact time
     arrival = _arrival(interferometer, Source(injected["geocent_time"], injected["ra"], injected["dec"]))
     error = float(round(arrival * rate) / rate - arrival)

@@ -1,6 +1,7 @@
 """What the likelihoods share: conditioning, priors, the kernel and the record of the analysis."""
 
 import hashlib
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -148,12 +149,14 @@ class RingdownLikelihood(bilby.Likelihood):
         digest = hashlib.sha256()
         for segment in segments:
             digest.update(segment.strain.tobytes() + segment.covariance.autocovariance.tobytes())
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # a tabulated prior, in full
+            written = {name: repr(prior) for name, prior in priors.items()}
         return {
             "format_version": FORMAT_VERSION,
             "package_version": __version__,
             "likelihood": type(self).__name__,
             "settings": self.settings.as_dict(),
-            "priors": {name: repr(prior) for name, prior in priors.items()},
+            "priors": written,
             "data_hash": digest.hexdigest(),
             "sampling_frequency": segments[0].rate,
             "detectors": {segment.name: _describe_segment(segment) for segment in segments},

@@ -14,7 +14,7 @@ from ..models.spectrum import dimensionless_frequency, max_spin
 from ..modes import Mode
 from ..settings import SOLAR_MASS_SECONDS
 from .base import RingdownLikelihood
-from .priors import check_names, labelled, require_priors, require_range, uniform_angle
+from .priors import check_names, labelled, require_priors, require_range, spread_over, uniform_angle
 
 
 class KerrLikelihood(RingdownLikelihood):
@@ -52,12 +52,12 @@ class KerrLikelihood(RingdownLikelihood):
 
     def _prior_frequencies(self, priors: Mapping[str, Prior]) -> list[Any]:
         quantiles = (np.arange(48) + 0.5) / 48
-        masses = np.reshape(priors["final_mass"].rescale(quantiles), (-1, 1, 1)) * SOLAR_MASS_SECONDS
-        spins = np.atleast_1d(priors["final_spin"].rescale(quantiles))
+        masses = np.reshape(spread_over(priors["final_mass"], quantiles), (-1, 1, 1)) * SOLAR_MASS_SECONDS
+        spins = np.atleast_1d(spread_over(priors["final_spin"], quantiles))
         frequencies = []
         for mode in self.settings.modes:
             deviation = priors.get(f"delta_frequency_{mode}")
-            stretch = 1 if deviation is None else 1 + np.reshape(deviation.rescale(quantiles), (-1, 1))
+            stretch = 1 if deviation is None else 1 + np.reshape(spread_over(deviation, quantiles), (-1, 1))
             frequencies.append(stretch * dimensionless_frequency(mode, spins) / (2 * np.pi * masses))
         return frequencies
 

@@ -13,7 +13,7 @@ from ..models.kerr import KerrModel, per_mode
 from ..models.precessing import LATENTS, MODES, PrecessingModel
 from ..models.surrogate import ALIGNED_SPINS, FITS, PRECESSING_SPINS, load_surrogate
 from .base import RingdownLikelihood
-from .priors import check_names, require_priors, require_range, uniform_angle
+from .priors import check_names, require_priors, require_range, spread_over, uniform_angle
 
 _REQUIRED = {
     "total_mass": "Uniform(100, 500)",
@@ -69,7 +69,7 @@ class PrecessingRingdownLikelihood(RingdownLikelihood):
 
     def _prior_frequencies(self, priors: Mapping[str, Prior]) -> list[Any]:
         rng = np.random.default_rng(0)
-        draws = {name: priors[name].rescale(rng.random(500)) for name in self.model.names if name in priors}
+        draws = {name: spread_over(priors[name], rng.random(500)) for name in self.model.names if name in priors}
         derived = self.model.derived(draws)
         return [derived[f"frequency_{mode}"] for mode in self.settings.modes]
 

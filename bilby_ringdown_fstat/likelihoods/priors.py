@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict, Uniform
+from bilby.core.prior import ConditionalPriorDict, Constraint, DeltaFunction, JointPrior, Prior, PriorDict, Uniform
 from bilby.gw.detector import get_empty_interferometer
 
 from ..data.segment import Source
@@ -41,6 +41,8 @@ def stated_priors(priors: Mapping[str, Any]) -> dict[str, Prior]:
     for name, prior in stated.items():
         if not isinstance(prior, Prior):
             raise RingdownError(f"The prior for {name}, {prior!r}, is neither a number nor a bilby prior.")
+        if getattr(prior, "required_variables", None) and not isinstance(priors, ConditionalPriorDict):
+            raise RingdownError(f"The prior for {name} is conditional, which needs bilby's ConditionalPriorDict.")
     return stated
 
 
@@ -49,7 +51,8 @@ def rearrange(priors: Mapping[str, Any], sampled: Mapping[str, Prior]) -> PriorD
     stated = stated_priors(priors)
     target = priors if isinstance(priors, PriorDict) else PriorDict()
     target.clear()
-    target.update(sampled)
+    for name, prior in sampled.items():  # one by one, so that a ConditionalPriorDict orders them again
+        target[name] = prior
     target.rearrangement = Rearrangement(
         removed={name: prior for name, prior in stated.items() if name not in sampled},
         added={name: prior for name, prior in sampled.items() if name not in stated},
@@ -70,6 +73,13 @@ def labelled(name: str, prior: Prior) -> Prior:
 def uniform_angle(period: float) -> Prior:
     """The default for phases and other periodic angles."""
     return Uniform(0, period, boundary="periodic")
+
+
+def spread_over(prior: Prior, quantiles: Any) -> Any:
+    """Values that stand for the prior in a check. A joint prior cannot be drawn alone, so its range stands in."""
+    if isinstance(prior, JointPrior):
+        return prior.minimum + quantiles * (min(prior.maximum, 1e6) - prior.minimum)
+    return prior.rescale(quantiles)
 
 
 def check_names(stated: Mapping[str, Prior], modes: tuple[Mode, ...], names: list[str]) -> None:
@@ -110,7 +120,7 @@ def check_constraints(priors: Mapping[str, Any], sampled: Mapping[str, Prior]) -
     constrained = [name for name, prior in sampled.items() if isinstance(prior, Constraint)]
     if not constrained:
         return
-    sample = {name: prior.rescale(0.5) for name, prior in sampled.items() if name not in constrained}
+    sample = {name: spread_over(prior, 0.5) for name, prior in sampled.items() if name not in constrained}
     try:
         known = getattr(priors, "conversion_function", dict)(sample)
     except KeyError as missing:

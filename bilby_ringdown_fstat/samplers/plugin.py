@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from bilby.core.prior import JointPrior
 from bilby.core.sampler.base_sampler import Sampler
 from bilby.core.utils import logger, random
 
@@ -74,7 +75,13 @@ class RingdownBatch(Sampler):
         self.cached_result = None
 
     def _parameters(self, keys: list[str], points: Array) -> dict[str, Any]:
-        return dict(zip(keys, self.priors.rescale(keys, points.T.copy()), strict=True)) | self.parameters
+        """Prior by prior, because ConditionalPriorDict.rescale gives every key the same column of an array."""
+        columns, values = dict(zip(keys, points.T.copy(), strict=True)), dict(self.parameters)
+        for key in getattr(self.priors, "sorted_keys", keys):
+            if key in columns:
+                conditions = {name: values[name] for name in getattr(self.priors[key], "required_variables", ())}
+                values[key] = self.priors[key].rescale(columns[key], **conditions)
+        return {key: values[key] for key in keys} | self.parameters
 
     def _allowed(self, keys: list[str], points: Array) -> Array:
         return np.asarray(self.priors.evaluate_constraints(self._parameters(keys, points)), dtype=bool)
@@ -141,6 +148,8 @@ class RingdownBatch(Sampler):
         """Fill and return the result."""
         if not self.ndim:
             raise RingdownError(f"Every parameter is fixed, so {NAME} has nothing to sample.")
+        if joint := [key for key, prior in self.priors.items() if isinstance(prior, JointPrior)]:
+            raise RingdownError(f"{NAME} cannot draw the joint prior of {', '.join(joint)} in batches. Use dynesty.")
         if self.kwargs["seed"] is not None:
             random.seed(self.kwargs["seed"])
         goal, result, keys = _goal(self.kwargs), self.result, self.search_parameter_keys

@@ -128,7 +128,8 @@ def load_study(ini: Path, overrides: Sequence[str] = ()) -> Study:
     try:
         return _load(_parse(ini, overrides))
     except BilbyPipeError as error:
-        raise RingdownError(f"bilby_pipe: {error}") from error
+        hint = ". Check data-format, and that the strain covers trigger-time and any stretch for the PSD."
+        raise RingdownError(f"bilby_pipe: {error}{hint if 'obtain data' in str(error) else ''}") from error
 
 
 def at_rate(study: Study, rate: float) -> Any:

@@ -73,6 +73,14 @@ def test_bilby_pipe_injections_at_snr_100_are_unbiased(noise, offset, tmp_path, 
     assert distortion(likelihood, truth, without) < 0.1
 
 
+def test_a_frequency_domain_injection_is_not_shifted_after_being_stored_as_a_time_series():
+    ifos = events.simulated(LOUD, noise=False)
+    for ifo in ifos:
+        ifo.strain_data.set_from_time_domain_strain(ifo.time_domain_strain.copy(), 1024, 4, ifo.start_time)
+    likelihood = TruncatedTimeDomainLikelihood(ifos, events.priors(), dict(modes="220+330", start=0))
+    assert distortion(likelihood, LOUD) < 0.1
+
+
 def test_an_upper_band_edge_that_the_generator_was_not_given_does_no_harm():
     ifos = events.simulated(rate=2048, band=(20, 448), noise=False)
     ifos.inject_signal(LOUD, waveform_generator=RingdownWaveformGenerator(4, 2048), raise_error=False)

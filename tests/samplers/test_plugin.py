@@ -80,6 +80,21 @@ def test_a_constraint_equals_the_narrower_prior(ifos):
     assert results[0].log_evidence == pytest.approx(results[1].log_evidence, abs=0.05)
 
 
+def below_the_fundamental(reference_parameters, amplitude_220):
+    return dict(minimum=0, maximum=0.2 * amplitude_220)
+
+
+def test_conditional_priors_are_honoured_or_refused(ifos):
+    settings = dict(modes="220+330", start=0)
+    stated = events.priors(amplitude_330=bilby.prior.ConditionalUniform(below_the_fundamental, minimum=0, maximum=1))
+    with pytest.raises(RingdownError, match="ConditionalPriorDict"):
+        TruncatedTimeDomainLikelihood(ifos, stated, settings)
+    likelihood = TruncatedTimeDomainLikelihood(ifos, bilby.prior.ConditionalPriorDict(dict(stated)), settings)
+    posterior = events.batch_result(likelihood, effective_samples=300, particles=500).posterior
+    assert 200 < posterior["final_mass"].median() < 400
+    assert (posterior["amplitude_330"] <= 0.2 * posterior["amplitude_220"]).all()
+
+
 def test_a_loud_no_hair_signal_is_recovered():
     signal = events.louder(events.SIGNAL, 8) | dict(delta_frequency_330=0.2)
     priors = events.priors(delta_frequency_330=Uniform(-0.9, 1))
@@ -96,6 +111,14 @@ def test_bad_options_are_named_and_dynesty_defaults_pass(ifos):
     with pytest.raises(RingdownError, match="evidence_error must be from"):
         events.batch_result(likelihood, evidence_error=0)
     assert len(events.batch_result(likelihood, nlive=1000, sampling_seed=3, effective_samples=600).posterior) < 1500
+
+
+def test_a_joint_prior_is_refused(ifos):
+    joint = bilby.prior.MultivariateGaussianDist(["final_mass", "final_spin"], bounds=[(100, 500), (0, 0.99)])
+    priors = events.priors(**{name: bilby.prior.MultivariateGaussian(joint, name) for name in joint.names})
+    likelihood = FStatisticLikelihood(ifos, priors, dict(modes=220, start=0))
+    with pytest.raises(RingdownError, match="joint prior of final_mass, final_spin"):
+        events.batch_result(likelihood)
 
 
 def test_a_likelihood_without_batches_is_refused():
