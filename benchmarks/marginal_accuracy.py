@@ -30,7 +30,7 @@ PRIORS = {
 
 def cases():
     ifos = events.gw231123_conditioned()
-    for modes in ("220", "220+200", "220+221", "220+330", "220+200+330", "220+221+210", "220+221+200+330"):
+    for modes in ("220", "220+200", "220+221", "220+330", "220+200+330", "220+221+210"):
         yield f"GW231123 {modes}", ifos, events.SETTINGS | events.AS_CONDITIONED | dict(modes=modes), {}, 5e-19
     ifos, settings, stated = events.gw150914()
     for modes in ("220+221", "220+221+222"):

@@ -17,6 +17,8 @@ from .jit import compiled, helper
 
 BLOCK = 32
 _NEGLIGIBLE_LOG = 46.0  # powers below e^-46 = 1e-20 are dropped, long before they become denormal
+# In e-folds, back to a first sample before the start. Only a damping time far below a sample reaches it.
+_LARGEST_GROWTH = 5.0
 
 
 @helper
@@ -110,7 +112,8 @@ def inner_products(omega: Array, response: Array, polynomials: Array, offsets: A
             for d in range(detectors):
                 factor = 0j if exponent.imag * step > np.pi else response[point, d, k]
                 if offsets[d] != 0:
-                    factor *= cmath.exp(exponent * offsets[d])
+                    growth = min(exponent.real * offsets[d], _LARGEST_GROWTH)
+                    factor *= cmath.exp(complex(growth, exponent.imag * offsets[d]))
                 at_p, at_q, at_d = _evaluate(polynomials[d], real, imaginary, blocks * BLOCK)
                 p[d, k], q[d, k] = factor * at_p, factor * at_q
                 projection += factor * at_d

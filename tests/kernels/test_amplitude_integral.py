@@ -93,6 +93,19 @@ def test_marginal_is_finite_and_below_the_profile_everywhere(ifos, prior):
     assert (values < profile.log_likelihood_ratio(points) + 0.05).all()
 
 
+@pytest.mark.parametrize("prior", PRIORS, ids=repr)
+@pytest.mark.parametrize("first_sample", ["exact", "before"])
+def test_the_corners_of_the_prior_never_give_nan(ifos, prior, first_sample, rng):
+    free = {name: Uniform(-1, 1) for name in ("delta_frequency_200", "delta_damping_time_200", "delta_frequency_221")}
+    settings = dict(modes="220+221+200", start=0, first_sample=first_sample)
+    likelihood = FStatisticLikelihood(ifos, events.priors(amplitude=prior, **free), settings)
+    names = likelihood.priors.non_fixed_keys
+    corners = special.ndtr(rng.normal(0, 3, (len(names), 3000)))
+    assert (
+        likelihood.log_likelihood_ratio(dict(zip(names, likelihood.priors.rescale(names, corners), strict=True))) < 1e3
+    ).all()
+
+
 def test_vectorised_exp_and_log_equal_numpy(rng):
     @numba.njit
     def both(values):
