@@ -34,9 +34,7 @@ if __name__ == "__main__":
         ("220+200+330", "220+200", "8M"),
     ]:
         cut, moved = (log10_evidence(modes, start, reach) - log10_evidence(against, start, reach) for reach in (1, 1e4))
-        print(
-            f"log10 B, {modes} against {against} at {start}: {cut:.2f}; with the cut 10,000 times further out, {moved:.2f}"
-        )
+        print(f"log10 B, {modes} against {against} at {start}: {cut:.2f}; with the cut moved, {moved:.2f}")
     for name in ("delta_frequency_200", "delta_damping_time_200"):
         posterior = run({name: Uniform(-1, 1)}, statistic="profile").posterior
         print(f"{name}, profile: {posterior[name].quantile([0.05, 0.5, 0.95]).round(2).tolist()}")
