@@ -9,7 +9,7 @@ demo: .venv/installed
 	rm -rf outdir_demo
 	mkdir outdir_demo
 	@echo "Running bilby_pipe on a simulated ringdown. Its log is outdir_demo/demo.log."
-	.venv/bin/bilby_pipe ini_examples/demo.ini --local --overwrite-outdir > outdir_demo/demo.log 2>&1 \
+	@.venv/bin/bilby_pipe ini_examples/demo.ini --local --overwrite-outdir > outdir_demo/demo.log 2>&1 \
 		|| { tail -n 30 outdir_demo/demo.log; exit 1; }
 	@.venv/bin/python ini_examples/demo_summary.py outdir_demo
 

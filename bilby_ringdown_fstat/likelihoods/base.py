@@ -119,6 +119,10 @@ class RingdownLikelihood(bilby.Likelihood):
         """This likelihood with the amplitudes integrated out under a sampler's priors, if that can be done."""
         return None
 
+    def guide(self, priors: Any) -> Collapsed | None:
+        """A quick stand-in for it, under other amplitude priors, that shows a sampler where the peaks are."""
+        return None
+
     def products(self, values: Array) -> Array:
         """`Network.products` for parameters in columns."""
         return self.network.products(*self.model(values))

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from bilby.core.prior import ConditionalPriorDict
+import numpy as np
+from bilby.core.prior import ConditionalPriorDict, Uniform
 
 from ..errors import RingdownError
 from .amplitudes import AmplitudeIntegral
@@ -23,3 +24,14 @@ class TruncatedTimeDomainLikelihood(KerrLikelihood):
             return Collapsed(self.model, self.network, AmplitudeIntegral(priors, self.settings.modes), self.fixed)
         except RingdownError:
             return None
+
+    def guide(self, priors: Any) -> Collapsed | None:
+        """The marginal under flat priors of the same extent, if every amplitude and phase is sampled freely."""
+        if isinstance(priors, ConditionalPriorDict) or set(self.model.amplitude_names) - set(priors.non_fixed_keys):
+            return None
+        flat = {name: Uniform(0, 2 * np.pi) for name in self.model.amplitude_names[1::2]}
+        flat |= {
+            name: Uniform(priors[name].minimum, priors[name].rescale(0.9999))
+            for name in self.model.amplitude_names[::2]
+        }
+        return Collapsed(self.model, self.network, AmplitudeIntegral(flat, self.settings.modes), self.fixed)

@@ -86,8 +86,16 @@ class RingdownBatch(Sampler):
     def _allowed(self, keys: list[str], points: Array) -> Array:
         return np.asarray(self.priors.evaluate_constraints(self._parameters(keys, points)), dtype=bool)
 
-    def _sample(self, evaluate: Callable[[dict[str, Any]], Any], keys: list[str], goal: Goal) -> Samples:
-        constrained = bool(self.priors.constraint_keys)
+    def _sample(
+        self,
+        evaluate: Callable[[dict[str, Any]], Any],
+        keys: list[str],
+        goal: Goal,
+        hints: Any = None,
+        free: bool = False,
+    ) -> Samples:
+        """With `free`, the constraints are ignored."""
+        constrained = bool(self.priors.constraint_keys) and not free
 
         def log_likelihood(points: Array) -> Array:
             allowed = self._allowed(keys, points) if constrained else slice(None)
@@ -100,9 +108,27 @@ class RingdownBatch(Sampler):
 
         periodic = np.array([self.priors[key].boundary == "periodic" for key in keys])
         target = Target(log_likelihood, periodic, goal.max_evaluations)
-        samples = sample(target, goal, random.rng)
+        samples = sample(target, goal, random.rng, hints)
         self.result.num_likelihood_evaluations += target.evaluations
         return samples
+
+    def _hints(self) -> tuple[Array, Array] | None:
+        """Weighted points from the amplitudes' marginal, which shows peaks that sampling them directly can lose."""
+        guide, keys = self.likelihood.guide(self.priors), self.search_parameter_keys
+        outer = [key for key in keys if guide and key not in guide.integrated]
+        if not outer:
+            return None
+        parameters = self._parameters(
+            outer, self._sample(guide.log_likelihood_ratio, outer, Goal(effective_samples=20_000), free=True).points
+        )
+        weights = 1.0
+        for key, column in guide.draw(parameters, random.rng).items():
+            prior = self.priors[key]
+            wrapped = key.startswith("phase") and np.isfinite(prior.minimum)
+            parameters[key] = (column - prior.minimum) % (2 * np.pi) + prior.minimum if wrapped else column
+            density = prior.prob(parameters[key])
+            weights = weights * density / (density.max() or 1.0)
+        return np.transpose([self.priors[key].cdf(parameters[key]) for key in keys]), np.asarray(weights)
 
     def _posterior(self, goal: Goal) -> tuple[dict[str, Any], Samples]:
         """The posterior's parameters, and the run that made them, with the full evidence."""
@@ -113,7 +139,7 @@ class RingdownBatch(Sampler):
         collapsed = likelihood.collapsed(self.priors) if profile or (ours and self.kwargs["collapse"]) else None
         outer = [key for key in keys if collapsed and key not in collapsed.integrated]
         if collapsed is None or not outer:
-            samples = self._sample(evaluate, keys, goal)
+            samples = self._sample(evaluate, keys, goal, self._hints() if ours else None)
             return self._parameters(keys, samples.points), samples
         samples = marginal = self._sample(collapsed.log_likelihood_ratio, outer, goal)
         if profile:

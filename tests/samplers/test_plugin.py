@@ -50,6 +50,29 @@ def test_the_two_likelihoods_agree_on_gw231123(gw231123, collapse):
     np.testing.assert_allclose(likelihood.log_likelihood_ratio(result.posterior), result.posterior["log_likelihood"])
 
 
+def test_sampled_amplitudes_keep_both_peaks_of_a_no_hair_test(gw231123):
+    results = [
+        events.batch_result(kind(gw231123, events.priors(delta_frequency_200=Uniform(-1, 1)), PAPER), collapse=False)
+        for kind in (FStatisticLikelihood, TruncatedTimeDomainLikelihood)
+    ]
+    assert results[1].log_evidence == pytest.approx(results[0].log_evidence, abs=0.1)
+    shares = [np.mean(result.posterior["delta_frequency_200"] > 0.5) for result in results]
+    assert shares[1] == pytest.approx(shares[0], abs=0.05)
+
+
+def test_a_constraint_on_amplitudes_and_a_smooth_prior(ifos):
+    """Against the marginal's posterior, reweighted and cut."""
+    flat, smooth, settings = Uniform(0, 5e-20), HalfNormal(5e-21), dict(modes="220+330", start=0)
+    marginal = FStatisticLikelihood(ifos, events.priors(amplitude=flat), settings)
+    wide = events.batch_result(marginal, effective_samples=20_000)
+    drawn = generate_ringdown_parameters(wide.posterior, marginal)[["amplitude_220", "amplitude_330"]].to_numpy()
+    weights = np.prod(smooth.prob(drawn) / flat.prob(drawn), axis=1) * (drawn[:, 1] < drawn[:, 0]) / 0.5
+    priors = events.priors(amplitude=smooth, ratio=Constraint(0, 1))
+    priors.conversion_function = lambda sample: {**sample, "ratio": sample["amplitude_330"] / sample["amplitude_220"]}
+    result = events.batch_result(TruncatedTimeDomainLikelihood(ifos, priors, settings))
+    assert result.log_evidence == pytest.approx(wide.log_evidence + np.log(weights.mean()), abs=0.06)
+
+
 def test_the_profile_has_its_own_posterior_and_the_full_evidence(gw231123, tmp_path):
     likelihood = FStatisticLikelihood(gw231123, events.priors(), PAPER | dict(statistic="profile"))
     result = run_sampler(likelihood, tmp_path, use_ratio=False, seed=1)
