@@ -207,3 +207,8 @@ def test_bad_input_is_named(ifos, priors, settings, message):
 def test_the_kerr_likelihoods_refuse_surrogate_settings(ifos):
     with pytest.raises(RingdownError, match="are for PrecessingRingdownLikelihood"):
         FStatisticLikelihood(ifos, events.priors(), MEANS | dict(modes=220))
+
+
+def test_the_aligned_example_is_the_aligned_model_of_a_scan(real_data, tmp_path):
+    example = events.through_pipe("GW190521_aligned.ini", tmp_path, *events.local_data_options("GW190521")).likelihood
+    np.testing.assert_equal(example.meta_data, events.gw190521("aligned").meta_data)
