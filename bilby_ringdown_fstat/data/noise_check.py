@@ -17,7 +17,7 @@ STRETCH = 1.0  # seconds of strain checked, where there is that much
 _MEMORY = 0.25  # seconds of later strain that the whitening filter reads
 _BLOCK = 0.125  # seconds in each spectrum that `contains_noise` looks at
 _LONGEST_BURST = 1.0  # seconds for which a simulated signal may be broadband
-_FEWEST_SAMPLES = 32  # independent ones, for a variance worth recording
+FEWEST_SAMPLES = 32  # independent ones, for a variance worth recording
 _DEAD_SAMPLES = 5
 
 
@@ -39,7 +39,7 @@ class NoiseCheck:
         if self.noise_free:
             logger.info(f"{name}: the strain has no noise, so the noise check does not apply.")
             return
-        if self.independent_samples < _FEWEST_SAMPLES:
+        if self.independent_samples < FEWEST_SAMPLES:
             logger.warning(
                 f"{name}: too little strain follows the ringdown for the noise check. Raise post-trigger-duration."
             )
@@ -82,7 +82,7 @@ def check_noise(name: str, strain: Array, rate: float, spectrum: NoiseSpectrum, 
     whitened = signal.correlate(strain, Covariance(lags, name).forward, mode="valid", method="fft")
     noise_free = not _contains_noise(whitened, rate, spectrum)
     stretch = whitened[quiet_from : quiet_from + round(STRETCH * rate)]
-    if len(stretch) < _FEWEST_SAMPLES:
+    if len(stretch) < FEWEST_SAMPLES:
         return NoiseCheck(np.nan, 0, noise_free)
     power = np.abs(np.fft.fft(stretch, norm="ortho")) ** 2
     band = _in_band(spectrum, np.abs(np.fft.fftfreq(len(stretch), 1 / rate)))

@@ -29,7 +29,8 @@ class TruncatedTimeDomainLikelihood(KerrLikelihood):
         """The marginal under flat priors of the same extent, if every amplitude and phase is sampled freely."""
         if isinstance(priors, ConditionalPriorDict) or set(self.model.amplitude_names) - set(priors.non_fixed_keys):
             return None
-        flat = {name: Uniform(0, 2 * np.pi) for name in self.model.amplitude_names[1::2]}
+        lowest = {name: np.nan_to_num(priors[name].minimum, neginf=0) for name in self.model.amplitude_names[1::2]}
+        flat = {name: Uniform(phase, phase + 2 * np.pi) for name, phase in lowest.items()}
         flat |= {
             name: Uniform(priors[name].minimum, priors[name].rescale(0.9999))
             for name in self.model.amplitude_names[::2]

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
+from ..data.noise_check import FEWEST_SAMPLES
 from ..errors import RingdownError
 from ..models.precessing import MODES
 from ..modes import join_modes
@@ -98,6 +99,7 @@ def write_report(path: Path, outdir: Path | None, choices: Choices, workers: int
         raise RingdownError(f"Every analysis in {path} failed. The column `error` of its summary says why.")
     models = model_names(done).unique().tolist()
     references = _references(choices.relative_to, models)
+    # The evidence against noise breaks ties, as between the start times of a single model.
     strength = log10_bayes_factors(done, references[0])[0].fillna(-np.inf) + 1e-9 * done["log_bayes_factor"]
     best = done.loc[strength.idxmax()]
     best_title, best_result = (
@@ -112,8 +114,11 @@ def write_report(path: Path, outdir: Path | None, choices: Choices, workers: int
     folder = outdir or (path if path.is_dir() else path.parent)
     folder.mkdir(parents=True, exist_ok=True)
     tasks: dict[str, Callable[[], list[Saved]]] = {}
-    for reference in references if len(models) > 1 else [None] * (len(done) > 1):
-        tasks[f"Against {reference or 'noise'}"] = partial(comparisons.bayes_factors, done, reference, folder)
+    if len(models) > 1:
+        for reference in references:
+            tasks[f"Against {reference}"] = partial(comparisons.bayes_factors, done, reference, folder)
+    elif len(done) > 1:
+        tasks["Against noise"] = partial(comparisons.bayes_factors, done, None, folder)
     tables = {}
     if source.robustness is not None:
         tasks["Robustness"] = partial(comparisons.robustness, source.robustness, references[0], folder)
@@ -146,6 +151,7 @@ def write_report(path: Path, outdir: Path | None, choices: Choices, workers: int
         rows=_summary_rows(source.table, references[0]),
         tables=tables,
         described=described,
+        fewest_samples=FEWEST_SAMPLES,
         sampler=best_result.sampler,
     )
     with replacing(folder / "report.html") as draft:

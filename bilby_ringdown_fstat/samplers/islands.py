@@ -10,10 +10,9 @@ from scipy import special
 from ..arrays import Array
 from .particles import Particles
 from .pool import Pool
-from .target import Goal, Samples, Target
+from .target import ISLANDS, Goal, Samples, Target
 from .weights import effective_size, from_logs, resample
 
-_ISLANDS = 16
 _WIDENING = 1.3  # a proposal that is too wide costs one more step; one that is too narrow costs whole islands
 _SURVIVAL = 0.6  # the share of effective particles that each rise in beta keeps
 
@@ -31,7 +30,7 @@ def _combine(runs: list[Particles], rng: np.random.Generator) -> Samples:
     points, values, log_weights = (
         np.concatenate([getattr(run, name) for run in runs]) for name in ("points", "values", "log_weights")
     )
-    count = _ISLANDS * len(runs)
+    count = ISLANDS * len(runs)
     logs = log_weights.reshape(count, -1)[:, 0]
     shares, weights = special.softmax(logs), from_logs(log_weights)
     chosen = rng.permutation(resample(weights, int(effective_size(weights)), rng))
@@ -46,7 +45,7 @@ def _bridge(target: Target, pool: Pool, count: int, forgetting: float, rng: np.r
     mixture = pool.fit(rng)
     mixture.widen(_WIDENING)
     points, density = mixture.draw(count, rng)
-    particles = Particles(points, target(points), _ISLANDS, density)
+    particles = Particles(points, target(points), ISLANDS, density)
     while particles.beta < 1:
         particles.heat(_SURVIVAL * count)
         particles.resample(count, np.zeros(count), rng)
@@ -65,7 +64,7 @@ def sample_islands(target: Target, goal: Goal, wanted: int, pool: Pool, rng: np.
         samples = _combine(runs, rng)
         effective, error = samples.effective_samples, samples.log_evidence_error
         target.progress = f"it had {effective:.0f} effective samples and an evidence error of {error:.2g}"
-        if error**2 * _ISLANDS * len(runs) > 0.25:
+        if error**2 * ISLANDS * len(runs) > 0.25:
             runs, forgetting = [], 1.4 * forgetting
         elif error <= goal.evidence_error and effective >= wanted:
             return samples

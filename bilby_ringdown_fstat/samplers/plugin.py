@@ -39,7 +39,7 @@ def checked_options(given: dict[str, Any]) -> dict[str, Any]:
 
 
 class RingdownBatch(Sampler):
-    """Tempering and then importance sampling, for likelihoods that take a dict of arrays.
+    """For likelihoods that take a dict of arrays: tempering, then importance sampling or sequential Monte Carlo.
 
     Parameters
     ----------
@@ -123,10 +123,8 @@ class RingdownBatch(Sampler):
         )
         weights = 1.0
         for key, column in guide.draw(parameters, random.rng).items():
-            prior = self.priors[key]
-            wrapped = key.startswith("phase") and np.isfinite(prior.minimum)
-            parameters[key] = (column - prior.minimum) % (2 * np.pi) + prior.minimum if wrapped else column
-            density = prior.prob(parameters[key])
+            parameters[key] = column
+            density = self.priors[key].prob(column)
             weights = weights * density / (density.max() or 1.0)
         return np.transpose([self.priors[key].cdf(parameters[key]) for key in keys]), np.asarray(weights)
 

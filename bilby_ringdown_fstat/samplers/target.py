@@ -8,6 +8,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import RingdownError, SamplingError
 
+ISLANDS = 16  # the groups of particles that sequential Monte Carlo keeps apart
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -28,8 +30,8 @@ class Goal:
                 raise RingdownError(f"ringdown_batch: {field.name} must be from {low:g} to {high:g}, not {value!r}.")
 
     def population(self, target: "Target") -> int:
-        """The number of particles, a multiple of 16."""
-        return int(self.particles) * (1 if target.dimensions <= 5 else 4) // 16 * 16
+        """The number of particles, which divides evenly between the islands."""
+        return int(self.particles) * (1 if target.dimensions <= 5 else 4) // ISLANDS * ISLANDS
 
 
 @dataclass(frozen=True)
