@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-condor lint
 
 install: .venv/installed
 
@@ -15,6 +15,10 @@ demo: .venv/installed
 
 test: .venv/installed-for-tests
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2
+
+test-condor: .venv/installed-for-tests
+	.venv/bin/pip install --quiet --editable '.[test-condor]'
+	OMP_NUM_THREADS=1 .venv/bin/pytest tests/condor
 
 lint: .venv/installed-for-tests
 	.venv/bin/ruff check .

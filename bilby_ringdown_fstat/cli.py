@@ -1,6 +1,7 @@
 """The `bilby_ringdown` command line. It imports nothing heavy until the arguments are known to be good."""
 
 import argparse
+import math
 import re
 import sys
 from collections.abc import Sequence
@@ -12,48 +13,86 @@ from .errors import RingdownError, SamplingError
 
 _OVERRIDES = "Other options go to bilby_pipe and override the ini file, such as --sampling-seed 1."
 _FULL_SIGNAL = "full-signal samples: text tables, or bilby or PESummary files (file.h5:label picks one run)"
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+_SPAN: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("FROM", "TO")}
+_SPAN_HELP = "seconds from the trigger time (default: all of the data-dict files, or else 512 s on each side)"
 
 
-def _positive(text: str) -> int:
+def _count(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError("must be 1 or more")
     return int(text)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="bilby_ringdown", description="Ringdown analyses from a bilby_pipe ini file.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(dest="command", required=True)
+def _positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError("must be above 0")
+    return float(text)
 
-    def command(name: str, summary: str, epilog: str | None) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
-        added.add_argument("--verbose", action="store_true", help="show bilby's and bilby_pipe's logs")
-        return added
 
-    run = command("run", "one analysis, in one process", _OVERRIDES)
-    scan = command("scan", "every model at every start time, on all cores", _OVERRIDES)
-    report = command("report", "a page of figures and tables for one result or a scan", None)
-    for each in (run, scan):
-        each.add_argument("ini", type=Path)
-        each.add_argument("--outdir", type=Path, help="where results go (default: the ini file's outdir)")
-    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    scan.add_argument(
+def _command(commands: Any, name: str, summary: str, ini: bool = False) -> argparse.ArgumentParser:
+    epilog = _OVERRIDES if ini else None
+    added = commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
+    if ini:
+        added.add_argument("ini", type=Path)
+        added.add_argument("--outdir", type=Path, help="where results go (default: the ini file's outdir)")
+    added.add_argument("--verbose", action="store_true", help="show bilby's and bilby_pipe's logs")
+    return added
+
+
+def _workers(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--workers", type=_count, help="processes (default: one for each core)")
+
+
+def _study(commands: Any, name: str, summary: str, samples: str) -> argparse.ArgumentParser:
+    command = _command(commands, name, summary, ini=True)
+    command.add_argument(
         "--modes",
         metavar="MODEL",
         help="such as 220 220+200 220+200+delta_frequency_200, or precessing aligned aligned+means. "
-        "The first is the reference. "
         "MODEL@8M:14M:2M gives one its own starts",
-        **many,
+        **_MANY,
     )
-    scan.add_argument("--start", help="delays or ranges with both ends included, such as 8M:20M:2M", **many)
+    command.add_argument("--start", help="delays or ranges with both ends included, such as 8M:20M:2M", **_MANY)
+    command.add_argument("--imr", metavar="FILE", help=f"{samples}, {_FULL_SIGNAL}", **_MANY)
+    command.add_argument("--submit", action="store_true", help="run as an HTCondor DAG, which ends with the report")
+    command.add_argument(
+        "--job-minutes", type=_positive, default=15, metavar="MINUTES", help="of each job (default: %(default)s)"
+    )
+    _workers(command)
+    return command
+
+
+def _trials(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--trials", type=_count, default=500, help="default: %(default)s")
+    command.add_argument("--noise", choices=["simulated", "off-source"], default="simulated", help="default: simulated")
+    command.add_argument("--span", help=f"of the off-source strain, in {_SPAN_HELP}", **_SPAN)
+
+
+def _add_studies(commands: Any) -> None:
+    _command(commands, "run", "one analysis, in one process", ini=True)
+    scan = _study(commands, "scan", "every model at every start time, against the first model", "for --robustness")
     scan.add_argument(
         "--robustness", action="store_true", help="repeat under other analysis choices, and give the spread"
     )
-    scan.add_argument("--imr", metavar="FILE", help=f"for --robustness, {_FULL_SIGNAL}", **many)
-    report.add_argument("path", type=Path, help="a result file, a scan's folder, or an outdir with one result")
+    background = _study(commands, "background", "a scan, and its false-alarm probability", "the recommended null")
+    background.add_argument("--null", required=True, metavar="MODEL", help="the model to compare with, such as 220")
+    _trials(background)
+    campaign = _study(commands, "campaign", "bias, coverage and efficiency on simulated signals", "the population")
+    campaign.add_argument(
+        "--population", type=Path, metavar="FILE", help="a prior file of injections (default: the last model's prior)"
+    )
+    campaign.add_argument("--snr", type=_positive, help="scale signals to these SNRs, from the earliest start", **_MANY)
+    campaign.add_argument("--threshold", type=float, default=1, help="log10 B that is a detection (default: 1)")
+    _trials(campaign)
+
+
+def _add_report(commands: Any) -> None:
+    report = _command(commands, "report", "a page of figures and tables for a result or a study")
+    report.add_argument("path", type=Path, help="a result file, a study's folder, or an outdir with one result")
     report.add_argument("--outdir", type=Path, help="where report.html goes (default: beside the input)")
-    report.add_argument("--imr", metavar="FILE", help=_FULL_SIGNAL, **many)
-    report.add_argument("--relative-to", metavar="MODEL", help="models to compare with (default: the first)", **many)
+    report.add_argument("--imr", metavar="FILE", help=_FULL_SIGNAL, **_MANY)
+    report.add_argument("--relative-to", metavar="MODEL", help="models to compare with (default: the first)", **_MANY)
     report.add_argument(
         "--reference-time", help="the delay to which amplitudes are carried (default: the middle start)"
     )
@@ -64,30 +103,47 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("LOW", "HIGH"),
         help="show a binary's parameters under full-signal priors, with component masses in this range",
     )
-    train = command("train", "fit the precessing template's surrogate to a table of simulations", None)
+    _workers(report)
+
+
+def _add_tools(commands: Any) -> None:
+    train = _command(commands, "train", "fit the precessing template's surrogate to a table of simulations")
     train.add_argument("table", type=Path, help="a text table; docs/precessing.md lists its columns")
     train.add_argument("--output", type=Path, default=Path("surrogate.json"), help="default: %(default)s")
     train.add_argument(
         "--folds", type=int, choices=range(1, 21), default=10, metavar="N", help="of cross-validation; 1 skips it"
     )
     train.add_argument("--credit", help="the origin of the simulations, stored in the file")
-    for each in (scan, report):
-        each.add_argument("--workers", type=_positive, help="processes (default: one for each core)")
-    return parser
+    job = _command(commands, "job", "one step of a DAG, as HTCondor runs it")
+    job.add_argument("step", choices=["run", "finish", "report"])
+    job.add_argument("target", nargs="?", help="the job's number, or the result")
+    _workers(job)
+
+
+def _misuse(options: argparse.Namespace, overrides: list[str]) -> str | None:
+    if overrides and "ini" not in options:
+        return f"unrecognized arguments: {' '.join(overrides)}"
+    if "--submit" in overrides:
+        return f"{options.command} runs on this machine. To submit one analysis, use bilby_pipe --submit"
+    if options.command == "scan" and options.imr and not options.robustness and not options.submit:
+        return "--imr is used by scan --robustness, and by report"
+    if getattr(options, "noise", None) == "simulated" and options.span:
+        return "--span is for --noise off-source"
+    return None
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0, 1 if an analysis failed, or 2 for bad input."""
-    given = sys.argv[1:] if arguments is None else arguments
-    parser = _parser()
+    parser = argparse.ArgumentParser(prog="bilby_ringdown", description="Ringdown analyses from a bilby_pipe ini file.")
+    parser.add_argument("--version", action="version", version=__version__)
+    subcommands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for add in (_add_studies, _add_report, _add_tools):
+        add(subcommands)
     # A leading space stops argparse from taking a negative delay, such as -2M, for an option.
-    options, overrides = parser.parse_known_args([re.sub(r"^(?=-[\d.])", " ", word) for word in given])
-    if options.command in ("report", "train") and overrides:
-        parser.error(f"unrecognized arguments: {' '.join(overrides)}")
-    if "--submit" in overrides:
-        parser.error("bilby_ringdown runs on this machine. To submit one analysis, use bilby_pipe --submit")
-    if options.command == "scan" and options.imr and not options.robustness:
-        parser.error("--imr is used by scan --robustness, and by report")
+    given = [re.sub(r"^(?=-[\d.])", " ", word) for word in (sys.argv[1:] if arguments is None else arguments)]
+    options, overrides = parser.parse_known_args(given)
+    if message := _misuse(options, overrides):
+        parser.error(message)
     from . import commands
 
     try:

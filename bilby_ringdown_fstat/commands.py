@@ -1,20 +1,24 @@
 """What each `bilby_ringdown` command does and prints."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
 from bilby.core.utils import logger
 from threadpoolctl import threadpool_limits
 
 from .errors import RingdownError
-from .studies import robustness
+from .storage import replacing
+from .studies import jobs, robustness
+from .studies.background import Background
+from .studies.campaign import Campaign
 from .studies.full_signal import read_full_signal
-from .studies.ini import load_study
-from .studies.plan import plan
-from .studies.scan import ROBUSTNESS, SUMMARY, Runner, scan
-from .studies.storage import replacing
-from .studies.summary import headline_parameters, interval, model_names, summarise
+from .studies.ini import Study, load_study
+from .studies.plan import plan, with_null
+from .studies.scan import Scan
+from .studies.summary import headline_parameters, interval, summarise
+from .studies.work import Work, run_here
 from .studies.workers import available_cores
 
 
@@ -23,10 +27,9 @@ def _run(options: Namespace, overrides: list[str]) -> int:
     analysis, *others = plan(study.ringdown, study.priors, [], [])
     if others:
         raise RingdownError("`start` is one delay. For a range, use bilby_ringdown scan --start.")
-    runner = Runner(study, [analysis], Path(study.arguments.outdir))
-    label = study.arguments.label
-    result, reused = runner.result(analysis, label)
-    row = summarise(result)
+    scan, label = Scan(study, [analysis], Path(study.arguments.outdir)), study.arguments.label
+    stored = scan.stored_result(analysis, label)
+    row = summarise(stored or scan.new_result(analysis, scan.outdir, label))
     print(f"{label}: {analysis.model} from {analysis.start}, {row['effective_samples']} effective samples")
     print(f"ln Bayes factor against noise: {row['log_bayes_factor']:.2f} +/- {row['log_bayes_factor_err']:.2f}")
     print("Medians and 90% intervals:")
@@ -34,46 +37,82 @@ def _run(options: Namespace, overrides: list[str]) -> int:
         print(f"  {name:28}{interval(row, name)}")
     if "outside_training_range" in row:
         print(f"Outside the range of the surrogate's simulations: {row['outside_training_range']:.0%} of the posterior")
-    print(f"Result{' (stored earlier, from the same data and settings)' if reused else ''}: {runner.path(label)}")
+    note = " (stored earlier, from the same data and settings)" if stored else ""
+    print(f"Result{note}: {scan.outdir / scan.file(analysis, label)}")
     return 0
 
 
-def _print_scan(table: pd.DataFrame, outdir: Path) -> None:
-    table = table.assign(model=model_names(table))
-    plain, reference = table[table["choice"] == ""], table["model"].iloc[0]
-    compared = robustness.comparisons(plain, reference)
-    grid = compared.pivot(index="model", columns="start", values="log10_bayes_factor")
-    grid = grid.reindex(index=compared["model"].unique(), columns=plain.sort_values("start_seconds")["start"].unique())
-    print(f"log10 Bayes factor against {compared['against'].iloc[0]}:")
-    print(grid.rename_axis(None).to_string(float_format="{:.2f}".format, na_rep="", max_rows=40, max_cols=14))
-    print(f"Summary: {outdir / SUMMARY}")
-    if len(plain) < len(table):
-        spread = robustness.spread(robustness.comparisons(table, reference))
-        print("\nSpread of log10 B, and of the median mass, over the analysis choices:")
-        print(spread.to_string(index=False, float_format="{:.1f}".format, max_rows=40))
-        print(f"Every variation: {outdir / ROBUSTNESS}")
+def _works(options: Namespace, study: Study, full_signal: dict[str, Any]) -> tuple[list[Work], Any]:
+    """What `scan`, `background` or `campaign` has to do, and one of its analyses."""
+    analyses, outdir = plan(study.ringdown, study.priors, options.modes, options.start), Path(study.arguments.outdir)
+    if options.command == "scan":
+        varied = robustness.with_variations(study, analyses, full_signal) if options.robustness else analyses
+        return [Scan(study, varied, outdir).prepare()], analyses[0]
+    span = (options.span or ()) if options.noise == "off-source" else None
+    if options.command == "background":
+        scan = Scan(study, with_null(study.ringdown, study.priors, options.null, analyses), outdir).prepare()
+        return [scan, Background(scan, options.trials, full_signal, span)], analyses[0]
+    if len(full_signal) + bool(options.population) > 1:
+        raise RingdownError("A campaign has one population: a --population file, or one set of --imr samples.")
+    population = next(iter(full_signal.values()), options.population)
+    chosen = (options.trials, population, options.snr, options.threshold, span)
+    return [Campaign(study, analyses, outdir, *chosen)], analyses[0]
 
 
-def _scan(options: Namespace, overrides: list[str]) -> int:
-    full_signal = read_full_signal(options.imr)
-    study = load_study(options.ini, overrides)
-    analyses = plan(study.ringdown, study.priors, options.modes, options.start)
-    if options.robustness:
-        analyses = robustness.with_variations(study, analyses, full_signal)
-    outdir = Path(study.arguments.outdir)
-    table = scan(study, analyses, outdir, options.workers or available_cores())
-    _print_scan(table, outdir)
-    if failed := (table["error"] != "").sum():
-        print(f"{failed} of {len(table)} analyses failed. The column `error` says why.")
-    return 1 if failed else 0
+def _print(outcomes: Any) -> int:
+    succeeded = True
+    for text, fine in outcomes:
+        print(text, flush=True)
+        succeeded &= fine
+    return 0 if succeeded else 1
+
+
+def _study(options: Namespace, overrides: list[str]) -> int:
+    if options.submit:
+        from .studies import dag
+
+        cluster = dag.cluster_options(options.ini, overrides)
+    full_signal, study = read_full_signal(options.imr), load_study(options.ini, overrides)
+    jobs.refuse_if_running(Path(study.arguments.outdir))
+    works, analysis = _works(options, study, full_signal)
+    for work in works:
+        jobs.salvage(work)
+    if options.submit:
+        print(dag.submit(works, analysis, cluster, options.job_minutes, full_signal))
+        return 0
+    return _print(run_here(work, options.workers) for work in works)
+
+
+def _write_report(path: Path, outdir: Path | None, workers: int, **choices: Any) -> None:
+    from .report.content import Choices
+    from .report.page import write_report
+
+    print(f"Report: {write_report(path, outdir, Choices(**choices), workers)}")
 
 
 def _report(options: Namespace, overrides: list[str]) -> int:
-    from .report.page import Choices, write_report
+    choices = {"relative_to": options.relative_to, "reference_time": options.reference_time}
+    choices |= {"full_signal": read_full_signal(options.imr), "component_masses": options.reweight}
+    _write_report(options.path, options.outdir, options.workers, **choices)
+    return 0
 
-    choices = Choices(read_full_signal(options.imr), options.relative_to, options.reference_time, options.reweight)
-    page = write_report(options.path, options.outdir, choices, options.workers or available_cores())
-    print(f"Report: {page}")
+
+def _job(options: Namespace, overrides: list[str]) -> int:
+    """The steps that a DAG runs."""
+    if options.step == "run":
+        jobs.run_job(int(options.target), options.workers)
+        return 0
+    if options.step == "finish":
+        planned = jobs.load_plan(Path())
+        status = _print(jobs.finish(planned))
+        _write_report(planned.works[0].outdir, None, options.workers, full_signal=planned.full_signal)
+        return status
+    result = Path(options.target)
+    _write_report(result, result.parents[1] / "report" / result.stem.removesuffix("_result"), 1)
+    # HTCondor would send its copy of the result back over the original, which an eviction could then cut short.
+    scratch = os.environ.get("_CONDOR_SCRATCH_DIR")
+    if scratch and result.resolve().is_relative_to(Path(scratch).resolve()) and Path(scratch, ".job.ad").exists():
+        result.unlink()
     return 0
 
 
@@ -97,14 +136,19 @@ def _train(options: Namespace, overrides: list[str]) -> int:
     return 0
 
 
+_COMMANDS = {"run": _run, "report": _report, "job": _job, "train": _train}
+_COMMANDS |= dict.fromkeys(["scan", "background", "campaign"], _study)
+
+
 def dispatch(options: Namespace, overrides: list[str]) -> int:
     """Run a parsed command. `overrides` are bilby_pipe's options."""
     level = logger.level
     logger.setLevel("INFO" if options.verbose else "WARNING")
+    options.workers = getattr(options, "workers", None) or available_cores()
     if getattr(options, "outdir", None):
         overrides = [*overrides, "--outdir", str(options.outdir)]
     try:
         with threadpool_limits(1):
-            return {"run": _run, "scan": _scan, "report": _report, "train": _train}[options.command](options, overrides)
+            return _COMMANDS[options.command](options, overrides)
     finally:
         logger.setLevel(level)

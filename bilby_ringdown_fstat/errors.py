@@ -8,6 +8,10 @@ class RingdownError(ValueError):
     """Input that cannot be analysed. The message says why, and what to write instead."""
 
 
+class NoiseCheckError(RingdownError):
+    """The strain does not look like the noise that the PSD describes."""
+
+
 class SamplingError(RuntimeError):
     """The sampler could not reach the asked accuracy. It returns no result."""
 

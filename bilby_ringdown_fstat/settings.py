@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Literal
 
 from .errors import RingdownError, suggestion
@@ -60,6 +61,14 @@ class Settings:
     def start_seconds(self) -> float:
         """Seconds from the peak to the start of the analysis."""
         return delay_seconds(self.start, self.reference_mass)
+
+    def files(self) -> list[Path]:
+        """The user's files that the settings name, which a cluster job needs."""
+        return [Path(self.surrogate)] if self.surrogate else []
+
+    def waveform_arguments(self) -> dict[str, Any]:
+        """What a source model needs, beside the parameters, to make this analysis's waveform."""
+        return {"surrogate": self.surrogate} if self.surrogate else {}
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values that every result format stores, and that `parse` reads back."""

@@ -4,6 +4,8 @@ With C x = e_0, the Gohberg-Semencul formula is C^-1 = P P^T - Q Q^T. P and Q ar
 Toeplitz matrices whose first columns are x and (0, x[N-1], ..., x[1]), both over sqrt(x[0]).
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft, linalg
 from scipy.sparse.linalg import LinearOperator, cg
@@ -79,3 +81,13 @@ class Covariance:
             if abs(correction @ residual) <= _ACCURACY**2 * (solution @ vector):
                 return solution.astype(float)
         raise self._singular()
+
+
+@lru_cache(maxsize=16)
+def _inverted(autocovariance: bytes, name: str) -> Covariance:
+    return Covariance(np.frombuffer(autocovariance), name)
+
+
+def covariance(autocovariance: Array, name: str) -> Covariance:
+    """A `Covariance`, which the analyses of one study share."""
+    return _inverted(autocovariance.tobytes(), name)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from bilby.core.utils import logger
-from scipy import ndimage, signal, stats
+from scipy import ndimage, signal, special
 
 from ..arrays import Array
-from ..errors import RingdownError
-from .covariance import Covariance
+from ..errors import NoiseCheckError
+from .covariance import covariance
 from .psd import NoiseSpectrum
 
 WARN_OUTSIDE = (0.6, 1.5)
@@ -31,7 +31,7 @@ class NoiseCheck:
 
     def _outside(self, limits: tuple[float, float], chance: float) -> bool:
         """A short stretch widens the limits, so that sound noise fails only with probability `chance`."""
-        low, high = stats.chi2.ppf([chance, 1 - chance], self.independent_samples) / self.independent_samples
+        low, high = special.chdtri(self.independent_samples, [1 - chance, chance]) / self.independent_samples
         return not min(low, limits[0]) <= self.variance <= max(high, limits[1])
 
     def enforce(self, name: str, refuse: bool) -> None:
@@ -47,7 +47,7 @@ class NoiseCheck:
         message = f"{name}: the whitened variance after the ringdown is {self.variance:.3g}, where 1 is expected."
         causes = "Look for an ASD given as a PSD, a line missing from the PSD, a glitch, or a PSD made at another rate."
         if refuse and self._outside(REFUSE_OUTSIDE, 1e-6):
-            raise RingdownError(f"{message} The noise check fails. {causes} noise_check: False runs regardless.")
+            raise NoiseCheckError(f"{message} The noise check fails. {causes} noise_check: False runs regardless.")
         if self._outside(WARN_OUTSIDE, 1e-3):
             logger.warning(f"{message} {causes}")
         else:
@@ -79,7 +79,7 @@ def check_noise(name: str, strain: Array, rate: float, spectrum: NoiseSpectrum, 
     """
     lags = spectrum.autocovariance()[: min(round(_MEMORY * rate), len(strain) // 2 + 1)]
     # Predicting each sample from later ones keeps the merger out of the stretch.
-    whitened = signal.correlate(strain, Covariance(lags, name).forward, mode="valid", method="fft")
+    whitened = signal.correlate(strain, covariance(lags, name).forward, mode="valid", method="fft")
     noise_free = not _contains_noise(whitened, rate, spectrum)
     stretch = whitened[quiet_from : quiet_from + round(STRETCH * rate)]
     if len(stretch) < FEWEST_SAMPLES:

@@ -9,10 +9,10 @@ import numpy as np
 from bilby.core.utils import infft, logger
 
 from ..arrays import Array
-from ..errors import RingdownError
+from ..errors import NoiseCheckError, RingdownError
 from ..settings import BAND_EDGE, Settings
 from . import filters
-from .covariance import Covariance
+from .covariance import Covariance, covariance
 from .noise_check import NoiseCheck, check_noise, first_gap
 from .psd import noise_spectrum
 
@@ -137,7 +137,7 @@ def _segment(interferometer: Any, source: Source, settings: Settings) -> Segment
         name=name,
         rate=rate,
         strain=strain[index : index + count].copy(),
-        covariance=Covariance(spectrum.autocovariance()[:count].copy(), name),
+        covariance=covariance(spectrum.autocovariance()[:count], name),
         antenna=(plus, cross),
         start_time=float(interferometer.start_time + start),
         offset=0.0 if exact else -fraction / rate,
@@ -158,7 +158,7 @@ def condition(interferometers: Sequence[Any], source: Source, settings: Settings
             gap = first_gap(interferometer.time_domain_strain)
             if gap is not None:
                 time = interferometer.start_time + gap / interferometer.sampling_frequency
-                raise RingdownError(
+                raise NoiseCheckError(
                     f"{interferometer.name}: the strain has a run of zeros from {time:.3f}. "
                     "Use a stretch without gaps or gates."
                 )

@@ -60,11 +60,12 @@ class RingdownLikelihood(bilby.Likelihood):
         self.settings = Settings.parse(ringdown, self.default_modes)
         modes = self.settings.modes
         complete = {name: labelled(name, prior) for name, prior in self._complete(stated_priors(priors)).items()}
-        source, self._source = fixed_source(complete, time_reference)
+        self.source, self._source = fixed_source(complete, time_reference)
+        self.time_name, self._complete_priors = next(iter(self._source)), complete
         sampled = self._choose_sampled(complete)
         check_constraints(priors, sampled)
 
-        segments = condition(interferometers, source, self.settings)
+        segments = condition(interferometers, self.source, self.settings)
         self.network = Network(segments)
         self.model = self._make_model(complete, np.array([segment.antenna for segment in segments]))
         self._check_nyquist(complete, segments[0].rate)
@@ -122,6 +123,11 @@ class RingdownLikelihood(bilby.Likelihood):
     def guide(self, priors: Any) -> Collapsed | None:
         """A quick stand-in for it, under other amplitude priors, that shows a sampler where the peaks are."""
         return None
+
+    def draw_from_prior(self) -> dict[str, Any]:
+        """One point, with the parameters that are integrated out too."""
+        integrated = {name: prior for name, prior in self._complete_priors.items() if name not in self.priors}
+        return dict(self.priors.sample()) | {name: prior.sample() for name, prior in integrated.items()}
 
     def products(self, values: Array) -> Array:
         """`Network.products` for parameters in columns."""

@@ -16,7 +16,8 @@ def full_log_bayes_factor(result: Any) -> float:
     with the prior's Jacobian and its cut at the largest amplitude).
     """
     settings = ((result.meta_data or {}).get("likelihood") or {}).get("settings", {})
-    if settings.get("statistic") != "profile" or result.sampler == "ringdown_batch":
+    # Our own sampler, which alone records its effective samples, stores the full evidence.
+    if settings.get("statistic") != "profile" or "effective_samples" in result.meta_data:
         return float(result.log_bayes_factor)
     if "log_marginal_over_profile" not in result.posterior:
         raise RingdownError(

@@ -38,6 +38,9 @@ def generate_ringdown_parameters(samples: Any, likelihood: Any = None, priors: A
 def _without_likelihood(signal: Any) -> dict[str, Any]:
     modes = modes_named_in(signal, "phase")
     added = KerrModel(modes).spectrum(signal) if modes and "final_mass" in signal else {}
+    if modes and "total_mass" in signal and "final_mass" not in signal:
+        derived = PrecessingModel(modes, signal, 0.0, load_surrogate(signal.get("surrogate"))).derived(signal)
+        added = {name: derived[name] for name in ("final_mass", "final_spin")}
     # bilby passes an injection here first, without the likelihood. Unless it says otherwise, it starts at the peak.
     return added | ({"start_delay": signal.get("start_delay", 0.0)} if modes and "geocent_time" in signal else {})
 

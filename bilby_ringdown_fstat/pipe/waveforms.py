@@ -111,7 +111,8 @@ def precessing_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, 
     return _polarizations(model, frequency_array, parameters)
 
 
-def _either_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, Array]:
+def either_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, Array]:
+    """`precessing_ringdown` or `kerr_ringdown`, whichever the parameters are for."""
     binary = any(name.startswith("phase_") and "m" in name for name in parameters)
     return (precessing_ringdown if binary else kerr_ringdown)(frequency_array, **parameters)
 
@@ -129,7 +130,7 @@ class RingdownWaveformGenerator(WaveformGenerator):
             given = kwargs.get("frequency_domain_source_model")
             # bilby_pipe passes its binary black hole model when the ini file names none.
             if given is None or given.__module__ == "bilby.gw.source":
-                kwargs["frequency_domain_source_model"] = _either_ringdown
+                kwargs["frequency_domain_source_model"] = either_ringdown
         super().__init__(*args, **kwargs)
 
     def _format_parameters(self, parameters: Mapping[str, Any]) -> dict[str, Any]:

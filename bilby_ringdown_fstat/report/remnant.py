@@ -9,41 +9,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from ..arrays import Array
 from ..labels import latex_label
+from ..studies.regions import REMNANT, Density, padded
 from .figure import COLOURS, Saved, drawing, model_label, plain
 
-NAMES = ["final_mass", "final_spin"]
-_BINS = 100
 _FULL_SIGNAL_COLOURS = ["0.35", "#E69F00", "#CC79A7", "#009E73"]
-
-
-def _padded(low: Array, high: Array, share: float) -> tuple[Array, Array]:
-    """Wider ranges of mass and spin, but not past a spin of 0 or 1."""
-    margin = share * (high - low)
-    return np.maximum(low - margin, np.minimum(low, 0)), np.minimum(high + margin, [np.inf, 1])
-
-
-def credible_regions(samples: Array) -> tuple[Array, Array, Array, Array]:
-    """Grid axes, a smoothed density, and the two levels of it that enclose 90% and 60% of (samples, 2)."""
-    low, high = _padded(samples.min(axis=0), samples.max(axis=0), 0.08)
-    steps = (high - low) / _BINS
-    places = (samples - low) / steps
-    counts = np.histogramdd(places, _BINS, [(0, _BINS)] * 2)[0]
-    # The kernel follows the samples' correlation, which for mass and spin is strong.
-    precision = np.linalg.inv(np.cov(places.T) * 0.6 * len(samples) ** (-1 / 3) + 0.5 * np.eye(2))
-    lags = np.stack(np.meshgrid(*[np.arange(-25, 26)] * 2, indexing="ij"), axis=-1)
-    kernel = np.exp(-0.5 * np.einsum("xyi,ij,xyj->xy", lags, precision, lags))
-    # Dividing by the kernel's share inside the grid keeps the density up at a prior's edge.
-    density = signal.fftconvolve(counts, kernel, "same") / signal.fftconvolve(np.ones_like(counts), kernel, "same")
-    levels = np.quantile(ndimage.map_coordinates(density, places.T - 0.5, order=1, mode="nearest"), [0.1, 0.4])
-    first, second = (
-        np.concatenate([[a], a + (np.arange(_BINS) + 0.5) * step, [b]])
-        for a, b, step in zip(low, high, steps, strict=True)
-    )
-    return first, second, np.pad(density, 1, mode="edge").T, levels
 
 
 def _marginals(axes: Any, samples: Array, colour: Any) -> None:
@@ -57,7 +30,7 @@ def mass_and_spin(
     model: str, posteriors: Mapping[str, pd.DataFrame], full_signal: Mapping[str, pd.DataFrame], folder: Path
 ) -> list[Saved]:
     """One model at several start times, over the full-signal samples."""
-    if any(posterior[NAMES].nunique().min() < 3 for posterior in posteriors.values()):
+    if any(posterior[REMNANT].nunique().min() < 3 for posterior in posteriors.values()):
         return []
     stem, handles = folder / f"{model}_mass_spin", list[Any]()
     with drawing(stem, 5.6, 4.3) as figure:
@@ -66,8 +39,8 @@ def mass_and_spin(
         joint, drawn = axes["joint"], []
         for index, (name, table) in enumerate(full_signal.items()):
             colour: Any = _FULL_SIGNAL_COLOURS[index % len(_FULL_SIGNAL_COLOURS)]
-            drawn.append((table[NAMES].to_numpy(), colour))
-            *grid, levels = credible_regions(drawn[-1][0])
+            drawn.append((table[REMNANT].to_numpy(), colour))
+            *grid, levels = Density(drawn[-1][0]).contours()
             shades = [matplotlib.colors.to_rgba(colour, alpha) for alpha in (0.2, 0.4)]
             joint.contourf(*grid, [*levels, np.inf], colors=shades)
             handles.append(Patch(color=colour, alpha=0.4, linewidth=0, label=plain(name)))
@@ -75,16 +48,16 @@ def mass_and_spin(
         for (start, posterior), colour in zip(
             posteriors.items(), colours if len(colours) > 2 else COLOURS, strict=False
         ):
-            drawn.append((posterior[NAMES].to_numpy(), colour))
-            *grid, levels = credible_regions(drawn[-1][0])
+            drawn.append((posterior[REMNANT].to_numpy(), colour))
+            *grid, levels = Density(drawn[-1][0]).contours()
             joint.contour(*grid, levels, colors=[colour], linewidths=[1.2, 0.7], linestyles=["-", "--"])
             handles.append(Line2D([], [], color=colour, label=f"From {start}"))
         for samples, colour in drawn:
             _marginals(axes, samples, colour)
         ends = np.array([np.quantile(samples, [0.015, 0.985], axis=0) for samples, _ in drawn])
-        low, high = _padded(ends[:, 0].min(axis=0), ends[:, 1].max(axis=0), 0.15)
+        low, high = padded(ends[:, 0].min(axis=0), ends[:, 1].max(axis=0), 0.15)
         joint.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-        joint.set(xlabel=f"Redshifted {latex_label(NAMES[0])}", ylabel=latex_label(NAMES[1]))
+        joint.set(xlabel=f"Redshifted {latex_label(REMNANT[0])}", ylabel=latex_label(REMNANT[1]))
         axes["mass"].set_title(model_label(model))
         axes["mass"].set(xlim=joint.get_xlim(), ylim=(0, None), xticks=[], yticks=[])
         axes["spin"].set(ylim=joint.get_ylim(), xlim=(0, None), xticks=[], yticks=[])

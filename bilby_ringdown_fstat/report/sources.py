@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import RingdownError
+from ..storage import read_result
 from ..studies.scan import ROBUSTNESS, SUMMARY
-from ..studies.storage import read_result
 from ..studies.summary import read_table, summarise, tabulate
 
 

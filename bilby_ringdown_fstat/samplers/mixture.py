@@ -6,12 +6,14 @@ The t tails keep importance weights bounded.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
 
 from ..arrays import Array
 
+_upper_triangle = cache(np.triu_indices)
 _EDGE = 1e-15
 _BATCH = 2048  # points whose distances are held at once
 
@@ -74,7 +76,7 @@ class Components:
         self.whiten = whiten
         affine = np.concatenate([-whiten @ means[..., None], whiten], axis=2)
         form = affine.transpose(0, 2, 1) @ affine * (2 - np.eye(size + 1))
-        self._form = form[:, *np.triu_indices(size + 1)] / freedom
+        self._form = form[:, *_upper_triangle(size + 1)] / freedom
         self._power = (freedom + size) / 2
         constant = special.gammaln(self._power) - special.gammaln(freedom / 2) - size / 2 * np.log(np.pi * freedom)
         self._log_peaks = constant + np.log(self.shares) + np.log(np.einsum("kii->ki", whiten)).sum(axis=1)
@@ -95,7 +97,7 @@ class Components:
         keep = (counts > 1.5 * size + 3) | (counts == counts.max())
         packed = weights[keep] @ monomials.T
         moments = np.empty((len(packed), size + 1, size + 1))
-        rows, columns = np.triu_indices(size + 1)
+        rows, columns = _upper_triangle(size + 1)
         moments[:, rows, columns] = moments[:, columns, rows] = packed / packed[:, :1]
         means = moments[:, 0, 1:]
         variances, axes = np.linalg.eigh(moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :])

@@ -10,6 +10,7 @@ from typing import Any
 
 import bilby
 import numpy as np
+import pandas as pd
 from bilby.core.sampler.base_sampler import Sampler
 from bilby.core.utils import random
 
@@ -82,12 +83,16 @@ def _with_batch_sampler(likelihood: RingdownLikelihood, generate: Any, injection
     result.log_evidence += result.log_noise_evidence
     if injection is not None:
         result.injection_parameters = generate(generate(injection), likelihood=likelihood)
-    result.samples_to_posterior(likelihood, result.priors, generate)
+    if generate:
+        result.samples_to_posterior(likelihood, result.priors, generate)
     return result
 
 
-def sample(study: Study, likelihood: RingdownLikelihood, label: str, outdir: Path) -> Any:
-    """The bilby result. Its seed comes from the fingerprint, so it does not depend on the order of a scan."""
+def sample(study: Study, likelihood: RingdownLikelihood, label: str, outdir: Path, posterior: bool = True) -> Any:
+    """The bilby result. Its seed comes from the fingerprint, so it does not depend on the order of a scan.
+
+    Without `posterior`, only its evidence is sure to be there.
+    """
     identity = fingerprint(study, likelihood)
     random.seed(int(identity[:8], 16))
     options = {
@@ -95,7 +100,9 @@ def sample(study: Study, likelihood: RingdownLikelihood, label: str, outdir: Pat
     }
     options |= {"label": label, "meta_data": {"fingerprint": identity}}
     if study.arguments.sampler == NAME:
-        return _with_batch_sampler(likelihood, study.generate, study.injection, outdir=str(outdir), **options)
+        return _with_batch_sampler(
+            likelihood, study.generate if posterior else None, study.injection, outdir=str(outdir), **options
+        )
     # In a folder of its own, since a stock sampler would resume any checkpoint with the same label.
     with TemporaryDirectory() as scratch:
         result = bilby.run_sampler(
@@ -110,3 +117,27 @@ def sample(study: Study, likelihood: RingdownLikelihood, label: str, outdir: Pat
         )
     result.outdir = str(outdir)
     return result
+
+
+def warm_up(study: Study, likelihood: RingdownLikelihood) -> None:
+    """Compile the kernels that this analysis needs."""
+    point = likelihood.priors.sample_subset(likelihood.priors.keys())
+    likelihood.log_likelihood_ratio(point)
+    study.generate(pd.DataFrame([point]), likelihood, likelihood.priors)
+
+
+def expected_seconds(study: Study, likelihood: RingdownLikelihood) -> float:
+    """To a factor of a few, from the likelihood's speed and how many calls such an analysis takes."""
+    if study.arguments.sampler != NAME:
+        return 600.0
+    collapsed = likelihood.collapsed(likelihood.priors)
+    dimensions = len(set(likelihood.priors.non_fixed_keys) - set(collapsed.integrated if collapsed else ()))
+    points, evaluate = (
+        likelihood.priors.sample_subset(likelihood.priors.keys(), 500),
+        (collapsed or likelihood).log_likelihood_ratio,
+    )
+    evaluate(points)
+    start = time.perf_counter()
+    evaluate(points)
+    each = (time.perf_counter() - start) / 500 + 2e-6
+    return 0.03 + each * study.sampler_options.get("particles", 2000) * (20 if dimensions <= 5 else 60 * dimensions)

@@ -3,9 +3,9 @@
 import copy
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,17 @@ from bilby.core.utils import logger
 
 from ..errors import RingdownError, suggestion
 from ..likelihoods.base import RingdownLikelihood
-from ..likelihoods.options import REFUSED
+from ..pipe.options import HOOKS, by_path, likelihood_class, likelihood_options
 from ..samplers.plugin import NAME, checked_options
 
-_DEFAULTS = {
-    "sampler": NAME,
-    "default_prior": "bilby_ringdown_fstat.RingdownPriorDict",
-    "generation_function": "bilby_ringdown_fstat.generate_ringdown_parameters",
-    "idx": 0,
-}
-_IRRELEVANT = ("nds2", "frameCPP", "cosmology", "calibration_correction_type")  # in bilby_pipe's warnings
+_DEFAULTS = HOOKS | {"sampler": NAME, "idx": 0}
+_IRRELEVANT = (
+    "nds2",
+    "frameCPP",
+    "cosmology",
+    "python bindings",
+    "calibration_correction_type",
+)  # in bilby_pipe's warnings
 
 
 @dataclass(frozen=True)
@@ -41,20 +42,13 @@ class Study:
     injection: dict[str, Any] | None
 
 
-def _import(path: str) -> Any:
-    module, _, name = path.rpartition(".")
-    try:
-        return getattr(import_module(module), name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise RingdownError(f"Cannot load '{path}': {error}") from None
-
-
-def _parse(ini: Path, overrides: Sequence[str]) -> Any:
+def parse(ini: Path, overrides: Sequence[str], top_level: bool = False) -> Any:
+    """bilby_pipe's namespace. The `top_level` one is for building a DAG."""
     from bilby_pipe.parser import create_parser
 
     if not ini.is_file():
         raise RingdownError(f"There is no ini file {ini}.")
-    parser = create_parser(top_level=False)
+    parser = create_parser(top_level=top_level)
     parser.set_defaults(**_DEFAULTS)
     arguments, unknown = parser.parse_known_args([str(ini), *overrides])
     if unknown:
@@ -84,28 +78,17 @@ def _sampler_options(arguments: Any, inputs: Any) -> dict[str, Any]:
 
 
 def _load(arguments: Any) -> Study:
-    from bilby_pipe.data_generation import DataGenerationInput
-
-    likelihood_class = _import(arguments.likelihood_type) if "." in arguments.likelihood_type else None
-    if not (isinstance(likelihood_class, type) and issubclass(likelihood_class, RingdownLikelihood)):
-        raise RingdownError(
-            f"likelihood-type is {arguments.likelihood_type}, which is not a ringdown likelihood. "
-            "Write likelihood-type = bilby_ringdown_fstat.FStatisticLikelihood."
-        )
-    input_class = _import(arguments.generation_input_class) if arguments.generation_input_class else DataGenerationInput
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "TimeSeries.crop")  # bilby_pipe rounds its segment, and checks the length
-        inputs = input_class(copy.copy(arguments), [])
-    options = {name: getattr(inputs, name) for name in (*REFUSED, "time_reference")} | inputs.extra_likelihood_kwargs
+    kind, options = likelihood_class(arguments), likelihood_options(arguments)
     ringdown = options.pop("ringdown", {})
     if not isinstance(ringdown, dict):
         raise RingdownError(f"The `ringdown` settings must be a dict, not {ringdown!r}.")
-    if likelihood_class.default_modes:
-        ringdown.setdefault("modes", likelihood_class.default_modes)
+    if kind.default_modes:
+        ringdown.setdefault("modes", kind.default_modes)
+    inputs = by_path(arguments.generation_input_class or HOOKS["generation_input_class"])(copy.copy(arguments), [])
     return Study(
         arguments=arguments,
         interferometers=inputs.interferometers,
-        likelihood_class=likelihood_class,
+        likelihood_class=kind,
         likelihood_options=options,
         ringdown={name.replace("-", "_"): value for name, value in ringdown.items()},
         priors=inputs.priors,
@@ -120,16 +103,25 @@ def _worth_showing(record: logging.LogRecord) -> bool:
     return not chatter or logger.isEnabledFor(logging.INFO)
 
 
-def load_study(ini: Path, overrides: Sequence[str] = ()) -> Study:
-    """Read the file, with bilby_pipe's command-line `overrides`, and fetch or simulate its data."""
+@contextmanager
+def reading() -> Iterator[None]:
+    """Keep bilby_pipe's log to what matters here, and turn its errors into ours."""
     logging.getLogger("bilby_pipe").addFilter(_worth_showing)
     from bilby_pipe.utils import BilbyPipeError
 
     try:
-        return _load(_parse(ini, overrides))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "TimeSeries.crop")  # bilby_pipe rounds its segment, and checks the length
+            yield
     except BilbyPipeError as error:
         hint = ". Check data-format, and that the strain covers trigger-time and any stretch for the PSD."
         raise RingdownError(f"bilby_pipe: {error}{hint if 'obtain data' in str(error) else ''}") from error
+
+
+def load_study(ini: Path, overrides: Sequence[str] = ()) -> Study:
+    """Read the file, with bilby_pipe's command-line `overrides`, and fetch or simulate its data."""
+    with reading():
+        return _load(parse(ini, overrides))
 
 
 def at_rate(study: Study, rate: float) -> Any:
@@ -144,7 +136,8 @@ def at_rate(study: Study, rate: float) -> Any:
     else:
         arguments = copy.copy(study.arguments)
         arguments.sampling_frequency = rate
-        interferometers = _load(arguments).interferometers
+        with reading():
+            interferometers = _load(arguments).interferometers
     for new, old in zip(interferometers, study.interferometers, strict=True):
         new.maximum_frequency = min(old.maximum_frequency, rate / 2)
     return interferometers

@@ -96,3 +96,13 @@ def plan(
                 raise RingdownError(f"A scan takes at most {MAX_ANALYSES} analyses. Split this one.")
             analyses |= {analysis.name: analysis for analysis in (Analysis(modes, terms, start) for start in delays)}
     return list(analyses.values())
+
+
+def with_null(
+    ringdown: Mapping[str, Any], priors: Mapping[str, Any], null: str, analyses: Sequence[Analysis]
+) -> list[Analysis]:
+    """The `null` model at each of the analyses' starts, and then the analyses."""
+    if "@" in null:
+        raise RingdownError("--null takes no starts of its own: it is compared with each model at that model's.")
+    nulls = [f"{null}@{start}" for start in dict.fromkeys(analysis.start for analysis in analyses)]
+    return plan(ringdown, priors, [*nulls, *(f"{analysis.model}@{analysis.start}" for analysis in analyses)], [])

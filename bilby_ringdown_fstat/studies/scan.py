@@ -1,51 +1,35 @@
 """Many analyses of one study, each stored as it finishes."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from bilby.core.utils import logger
-from tqdm import tqdm
 
 from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
 from ..modes import join_modes
-from .analysis import build_likelihood, fingerprint, sample
+from ..storage import read_result, save_result, save_table
+from . import robustness
+from .analysis import build_likelihood, expected_seconds, fingerprint, sample, warm_up
 from .ini import Study, at_rate
 from .plan import Analysis
-from .storage import read_result, replacing, save_result
-from .summary import summarise, tabulate
-from .workers import run_all
+from .summary import model_names, summarise, tabulate
+from .work import Record, Work, collected_warnings
 
-SUMMARY, ROBUSTNESS = "summary.csv", "robustness.csv"
-
-
-@contextmanager
-def _collected_warnings() -> Iterator[list[str]]:
-    """Hold bilby's warnings back, so that a scan can show each once."""
-    messages: list[str] = []
-
-    def hold(record: logging.LogRecord) -> bool:
-        if record.levelno == logging.WARNING:
-            messages.append(record.getMessage())
-        return record.levelno != logging.WARNING
-
-    logger.addFilter(hold)
-    try:
-        yield messages
-    finally:
-        logger.removeFilter(hold)
+SUMMARY, ROBUSTNESS, SIGNIFICANCE = "summary.csv", "robustness.csv", "significance.json"
 
 
-class Runner:
-    """Gives the summary row of any of the `analyses`, from a stored result if there is an identical one."""
+class Scan(Work):
+    """The `analyses` of a study's own data. An identical stored result is reused."""
+
+    unit = "analysis"
 
     def __init__(self, study: Study, analyses: Sequence[Analysis], outdir: Path) -> None:
-        self.study, self.outdir = study, outdir
-        self._modes = {str(mode) for analysis in analyses for mode in analysis.modes}
+        self.study, self.items, self.outdir = study, analyses, outdir
+        self.modes = {str(mode) for analysis in analyses for mode in analysis.modes}
+        self._seconds: dict[tuple[str, float | None], float] = {}
         self._data: dict[float | None, Any] = {None: study.interferometers}
         for rate in {analysis.variation.rate for analysis in analyses if analysis.variation.rate}:
             try:
@@ -58,82 +42,92 @@ class Runner:
         data = self._data[analysis.variation.rate]
         if isinstance(data, Exception):
             raise data
-        return build_likelihood(self.study, analysis, self._modes, data)
+        return build_likelihood(self.study, analysis, self.modes, data)
 
-    def path(self, label: str, varied: bool = False) -> Path:
-        """Where a result is stored."""
+    def file(self, analysis: Analysis, label: str | None = None) -> Path:
+        """Where a result is stored, under the output folder."""
         extension = self.study.arguments.result_format.replace("pickle", "pkl")
-        return self.outdir / ("robustness" if varied else "") / f"{label}_result.{extension}"
+        return Path("robustness" if analysis.variation.choice else "", f"{label or analysis.name}_result.{extension}")
 
-    def result(self, analysis: Analysis, label: str) -> tuple[Any, bool]:
-        """The stored or new result, and whether it was stored."""
-        likelihood, path = self.likelihood(analysis), self.path(label, bool(analysis.variation.choice))
-        with suppress(RingdownError):  # there is no file, or it is damaged
-            stored = read_result(path)
-            if stored.meta_data.get("fingerprint") == fingerprint(self.study, likelihood):
-                return stored, True
-        result = sample(self.study, likelihood, label, path.parent)
-        save_result(result, path)
-        return result, False
+    def stored_result(self, analysis: Analysis, label: str | None = None) -> Any:
+        """The stored result, or None if there is none from the same data and settings."""
+        path = self.outdir / self.file(analysis, label)
+        with suppress(RingdownError):  # the file is damaged
+            stored = read_result(path) if path.exists() else None
+            if stored and stored.meta_data.get("fingerprint") == fingerprint(self.study, self.likelihood(analysis)):
+                return stored
+        return None
 
-    def __call__(self, analysis: Analysis) -> tuple[dict[str, Any], bool, list[str]]:
-        with _collected_warnings() as warnings:
-            result, reused = self.result(analysis, analysis.name)
-        file = self.path(analysis.name, bool(analysis.variation.choice)).relative_to(self.outdir)
-        return summarise(result) | {"file": str(file)}, reused, warnings
+    def new_result(self, analysis: Analysis, folder: Path, label: str | None = None) -> Any:
+        """Sample, and store the result under `folder`."""
+        file = self.file(analysis, label)
+        result = sample(self.study, self.likelihood(analysis), label or analysis.name, (self.outdir / file).parent)
+        save_result(result, folder / file)
+        return result
 
-    def warm_up(self, analyses: Sequence[Analysis]) -> None:
-        """Compile the kernels once, before the workers start. Raise if no analysis can even be built."""
+    def stored(self, item: Analysis) -> Record | None:
+        result = self.stored_result(item)
+        return result and summarise(result) | {"file": str(self.file(item))}
+
+    def do(self, item: Analysis, folder: Path) -> Record:
+        return summarise(self.new_result(item, folder)) | {"file": str(self.file(item))}
+
+    def seconds(self, item: Analysis) -> float:
+        kind = item.model, item.variation.rate
+        if kind not in self._seconds:
+            self._seconds[kind] = 0.0  # if it cannot be built, it fails at once
+            with suppress(RingdownError), collected_warnings():
+                self._seconds[kind] = expected_seconds(self.study, self.likelihood(item))
+        return self._seconds[kind]
+
+    def prepare(self) -> "Scan":
+        """Compile the kernels once, before any worker starts. Raise if no analysis can even be built."""
         errors = []
-        for analysis in analyses:
+        for analysis in self.items[:50]:
             try:
-                with _collected_warnings():
-                    likelihood = self.likelihood(analysis)
+                with collected_warnings():
+                    warm_up(self.study, self.likelihood(analysis))
+                break
             except RingdownError as error:
                 errors.append(error)
-                if len(errors) == 50:
-                    return
-                continue
-            point = likelihood.priors.sample_subset(likelihood.priors.keys())
-            likelihood.log_likelihood_ratio(point)
-            self.study.generate(pd.DataFrame([point]), likelihood, likelihood.priors)
-            return
-        raise errors[0]
+        if len(errors) == len(self.items):
+            raise errors[0]
+        for name in (SUMMARY, ROBUSTNESS, SIGNIFICANCE):  # they would describe results that this scan replaces
+            (self.outdir / name).unlink(missing_ok=True)
+        return self
+
+    def finish(self, records: Mapping[str, Record]) -> tuple[str, bool]:
+        """A failed analysis has a row with its `error` and no numbers."""
+        table = tabulate({"error": "", "file": ""} | records[item.name] | labels(item) for item in self.items)
+        table = table[[*table.columns.drop(["file", "error"]), "file", "error"]]
+        varied, failed = table["choice"] != "", (table["error"] != "").sum()
+        save_table(table[~varied].drop(columns=["choice", "value"]), self.outdir / SUMMARY)
+        reference = model_names(table).iloc[0]
+        lines = [*_grid(table[~varied], reference), f"Summary: {self.outdir / SUMMARY}"]
+        if varied.any():
+            save_table(table, self.outdir / ROBUSTNESS)
+            spread = robustness.spread(robustness.comparisons(table, reference))
+            lines += [
+                "\nSpread of log10 B, and of the median mass, over the analysis choices:",
+                spread.to_string(index=False, float_format="{:.1f}".format, max_rows=40),
+                f"Every variation: {self.outdir / ROBUSTNESS}",
+            ]
+        if failed:
+            lines.append(f"{failed} of {len(table)} analyses failed. The column `error` says why.")
+        return "\n".join(lines), not failed
 
 
-def _labels(analysis: Analysis) -> dict[str, str]:
-    labels = {"modes": join_modes(analysis.modes), "variant": "+".join(analysis.terms), "start": analysis.start}
-    return labels | {"choice": analysis.variation.choice, "value": analysis.variation.value}
+def labels(analysis: Analysis) -> dict[str, str]:
+    """The columns of a table that name an analysis."""
+    named = {"modes": join_modes(analysis.modes), "variant": "+".join(analysis.terms), "start": analysis.start}
+    return named | {"choice": analysis.variation.choice, "value": analysis.variation.value}
 
 
-def scan(study: Study, analyses: Sequence[Analysis], outdir: Path, workers: int) -> pd.DataFrame:
-    """Run the analyses and write their tables. A failed one has a row with its `error` and no numbers."""
-    runner = Runner(study, analyses, outdir)
-    runner.warm_up(analyses)
-    for name in (SUMMARY, ROBUSTNESS):  # they would describe results that this scan replaces
-        (outdir / name).unlink(missing_ok=True)
-    rows: dict[str, dict[str, Any]] = {}
-    shown: set[str] = set()
-    reused = 0
-    with tqdm(total=len(analyses), unit="analysis", mininterval=1) as progress:
-        for analysis, outcome in run_all(runner, analyses, workers):
-            if isinstance(outcome, BaseException):
-                row, messages = {"error": f"Failed: {outcome}"}, [f"{analysis.name} failed: {outcome}"]
-            else:
-                row, stored, messages = outcome
-                reused += stored
-            for message in set(messages) - shown:
-                progress.write(message if "error" in row else f"Warning ({analysis.name}): {message}")
-            shown.update(messages)
-            rows[analysis.name] = {"error": "", "file": ""} | row | _labels(analysis)
-            progress.set_postfix(reused=reused, refresh=False)
-            progress.update()
-    table = tabulate(rows[analysis.name] for analysis in analyses)
-    table = table[[*table.columns.drop(["file", "error"]), "file", "error"]]
-    varied = table["choice"] != ""
-    with replacing(outdir / SUMMARY) as draft:
-        table[~varied].drop(columns=["choice", "value"]).to_csv(draft, index=False)
-    if varied.any():
-        with replacing(outdir / ROBUSTNESS) as draft:
-            table.to_csv(draft, index=False)
-    return table
+def _grid(table: pd.DataFrame, reference: str) -> list[str]:
+    compared = robustness.comparisons(table, reference)
+    grid = compared.pivot(index="model", columns="start", values="log10_bayes_factor")
+    grid = grid.reindex(index=compared["model"].unique(), columns=table.sort_values("start_seconds")["start"].unique())
+    return [
+        f"log10 Bayes factor against {compared['against'].iloc[0]}:",
+        grid.rename_axis(None).to_string(float_format="{:.2f}".format, na_rep="", max_rows=40, max_cols=14),
+    ]

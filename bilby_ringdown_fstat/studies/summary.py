@@ -23,7 +23,7 @@ _LEADING = [
     "log10_bayes_factor_vs_first",
     "effective_samples",
 ]
-TEXT_COLUMNS = ["modes", "variant", "start", "choice", "value", "file", "error"]
+TEXT_COLUMNS = ["model", "modes", "variant", "start", "choice", "value", "file", "error"]
 
 
 def best_sample(posterior: pd.DataFrame) -> pd.Series:
@@ -88,7 +88,7 @@ def tabulate(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 def read_table(path: Any) -> pd.DataFrame:
-    """summary.csv or robustness.csv, with labels such as `220` kept as text."""
+    """One of our CSV files, with labels such as `220` kept as text."""
     table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, str))
     return table.fillna(dict.fromkeys(TEXT_COLUMNS, "")).copy()
 

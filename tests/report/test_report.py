@@ -7,9 +7,9 @@ import pytest
 from scipy.interpolate import RegularGridInterpolator
 
 from bilby_ringdown_fstat.cli import main
-from bilby_ringdown_fstat.report.remnant import credible_regions
 from bilby_ringdown_fstat.report.strain import whitened
 from bilby_ringdown_fstat.report.violins import carried
+from bilby_ringdown_fstat.studies.regions import Density
 from bilby_ringdown_fstat.studies.summary import read_table
 from tests import events
 
@@ -70,7 +70,7 @@ def test_contours_enclose_their_share_of_a_gaussian(rng):
     def draw():
         return rng.multivariate_normal([300, 0.6], [[400, 0.9], [0.9, 0.0025]], 5000)
 
-    mass, spin, density, levels = credible_regions(draw())
+    mass, spin, density, levels = Density(draw()).contours()
     found = RegularGridInterpolator((mass, spin), density.T, bounds_error=False, fill_value=0)(draw())
     np.testing.assert_allclose([np.mean(found > level) for level in levels], [0.9, 0.6], atol=0.025)
 

@@ -11,7 +11,7 @@ from typing import Any
 import bilby
 from bilby.core.result import FileLoadError
 
-from ..errors import RingdownError
+from .errors import RingdownError
 
 
 @contextmanager
@@ -26,16 +26,34 @@ def replacing(path: Path) -> Iterator[Path]:
         os.replace(draft, path)
 
 
+def _set_aside(path: Path) -> None:
+    """Move an earlier result to the folder `replaced`. bilby_pipe's empty placeholders are not results."""
+    if path.exists() and path.stat().st_size:
+        (path.parent / "replaced").mkdir(exist_ok=True)
+        names = (path.parent / "replaced" / f"{path.stem}.{number}{path.suffix}" for number in count(1))
+        path.rename(next(name for name in names if not name.exists()))
+
+
 def save_result(result: Any, path: Path) -> None:
     """An earlier result of the same name moves to the folder `replaced`."""
     with replacing(path) as draft:
         result.save_to_file(filename=str(draft), extension=path.suffix[1:])
         if path.suffix != ".pkl" and draft.with_suffix(".pkl").exists():
             raise OSError(f"Could not write {path}; bilby's message is above.")
-        if path.exists():
-            (path.parent / "replaced").mkdir(exist_ok=True)
-            names = (path.parent / "replaced" / f"{path.stem}.{number}{path.suffix}" for number in count(1))
-            path.rename(next(name for name in names if not name.exists()))
+        _set_aside(path)
+
+
+def move_result(source: Path, path: Path) -> None:
+    """As `save_result`, for one that is already written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _set_aside(path)
+    source.replace(path)
+
+
+def save_table(table: Any, path: Path) -> None:
+    """A DataFrame as CSV."""
+    with replacing(path) as draft:
+        table.to_csv(draft, index=False)
 
 
 def read_result(path: Path) -> Any:

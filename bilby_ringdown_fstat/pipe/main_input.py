@@ -1,0 +1,71 @@
+"""The class for `main-input-class`: it checks an ini file before a DAG is built, and fills in our other hooks."""
+
+from glob import glob
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from bilby_pipe.job_creation.bilby_pipe_dag_creator import get_detectors_list, get_trigger_time_list
+from bilby_pipe.main import MainInput
+from bilby_pipe.utils import convert_string_to_dict
+
+from ..errors import RingdownError
+from ..likelihoods.options import refuse_options
+from ..settings import Settings
+from .options import HOOKS, likelihood_class, likelihood_options
+
+_REPORT = "job report $RESULT"
+_USE_THE_REPORT = "The DAG's last job writes a report with the ringdown's figures."
+_UNSUITABLE = {
+    "create_summary": "PESummary would take the result for a binary's, and publish spins that were never measured. "
+    "Run `summarypages --webdir FOLDER --samples RESULT` on it instead.",
+    "plot_corner": f"it asks for a binary's parameters. {_USE_THE_REPORT}",
+    "plot_waveform": f"it draws a full signal. {_USE_THE_REPORT}",
+    "plot_skymap": "the sky position is fixed.",
+    "plot_calibration": "calibration is not modelled.",
+    "calibration_model": "calibration is not modelled.",
+    "reweighting_configuration": "it cannot change a ringdown's settings or integrated priors. Run the other analysis.",
+}
+
+
+def _check(arguments: Any) -> Settings:
+    for name, reason in _UNSUITABLE.items():
+        if getattr(arguments, name):
+            raise RingdownError(f"Remove {name.replace('_', '-')}: {reason}")
+    if arguments.reference_frame != "sky":
+        raise RingdownError("Remove reference-frame: the sky position is fixed, as ra and dec.")
+    if arguments.accounting and "." not in arguments.accounting:
+        raise RingdownError("bilby_pipe needs an accounting tag with a dot in it, such as ligo.dev.o4.cbc.pe.bilby.")
+    # bilby_pipe would take a mistyped path for a frame type, and ask a server for it.
+    for path in (convert_string_to_dict(str(arguments.data_dict)) or {}).values():
+        if isinstance(path, str) and "://" not in path and not glob(path) and not Path(path).exists():
+            raise RingdownError(f"data-dict: there is no file {path}.")
+    options = likelihood_options(arguments)
+    ringdown = options.pop("ringdown", None)
+    refuse_options({name: value for name, value in options.items() if name != "time_reference"}, [])
+    return Settings.parse(ringdown, likelihood_class(arguments).default_modes)
+
+
+class RingdownMainInput(MainInput):
+    """Refuses the stock options that cannot work for a ringdown, and ends the DAG with the report."""
+
+    def __init__(self, args: Any, unknown_args: Any, perform_checks: bool = True) -> None:
+        files = [str(path) for path in _check(args).files()]
+        for name, hook in HOOKS.items():
+            if getattr(args, name) in (None, "BBHPriorDict"):
+                setattr(args, name, hook)
+        if args.single_postprocessing_executable is None:
+            args.single_postprocessing_executable, args.single_postprocessing_arguments = "bilby_ringdown", _REPORT
+        if files:
+            args.additional_transfer_paths = list(
+                dict.fromkeys(filter(None, (args.additional_transfer_paths or []) + files))
+            )
+        super().__init__(args, unknown_args, perform_checks)
+        if perform_checks and self.n_parallel > 1 and (self.transfer_files or self.osg) and not self.run_local:
+            self._announce_merged_results()
+
+    def _announce_merged_results(self) -> None:
+        """bilby_pipe sends a post-processing job only the files that exist while it builds the DAG."""
+        for (index, time), detectors in product(enumerate(get_trigger_time_list(self)), get_detectors_list(self)):
+            stem = f"{self.label}_data{index}_{time}_generation".replace(".", "-").replace("generation", "analysis")
+            Path(self.result_directory, f"{stem}_{''.join(detectors)}_merge_result.{self.result_format}").touch()

@@ -1,0 +1,202 @@
+"""What a report says: its sections, in order, each with the task that draws its figures."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.noise_check import FEWEST_SAMPLES
+from ..errors import RingdownError
+from ..models.precessing import MODES
+from ..modes import join_modes
+from ..settings import Settings, delay_seconds
+from ..storage import read_result
+from ..studies import background, robustness
+from ..studies.campaign import CAMPAIGN
+from ..studies.scan import SIGNIFICANCE
+from ..studies.summary import headline_parameters, interval, log10_bayes_factors, model_names, read_table
+from ..studies.trials import TRIALS
+from ..studies.variants import SPINS, model_name, parse_model
+from . import binary, comparisons, remnant, strain, trials, violins
+from .figure import Saved
+from .sources import Source, read_source
+
+_MOST_VIOLINS, _MOST_CONTOURS = 25, 7  # start times in one figure; more are thinned evenly
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of `bilby_ringdown report`."""
+
+    full_signal: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    relative_to: Sequence[str] = ()
+    reference_time: str | None = None
+    component_masses: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, and then any sentences, figures and table. The table's numbers have `digits` decimals."""
+
+    title: str
+    draw: Callable[[], list[Saved]] = list
+    table: pd.DataFrame | None = None
+    notes: Sequence[str] = ()
+    digits: int = 1
+
+
+def _evenly(count: int, most: int) -> list[int]:
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()
+
+
+def _model_figures(
+    source: Source, model: str, full_signal: Mapping[str, pd.DataFrame], reference_time: tuple[str, float], folder: Path
+) -> list[Saved]:
+    rows = source.table[(model_names(source.table) == model) & (source.table["error"] == "")].sort_values(
+        "start_seconds"
+    )
+    rows = rows.iloc[_evenly(len(rows), _MOST_VIOLINS)]
+    posteriors = [read_result(source.folder / file).posterior for file in rows["file"]]
+    contoured = {rows["start"].iloc[index]: posteriors[index] for index in _evenly(len(rows), _MOST_CONTOURS)}
+    return [
+        *remnant.mass_and_spin(model, contoured, full_signal, folder),
+        *violins.amplitudes(model, rows, posteriors, reference_time, folder),
+        *violins.no_hair(model, rows, posteriors, folder),
+    ]
+
+
+def _references(given: Sequence[str], models: list[str]) -> list[str]:
+    parsed = (parse_model(text, MODES) for text in given)
+    references = [model_name(join_modes(modes), "+".join(terms)) for modes, terms in parsed]
+    for reference in references:
+        if reference not in models:
+            raise RingdownError(f"--relative-to {reference}: the models with results are {', '.join(models)}.")
+    return list(dict.fromkeys(references)) or models[:1]
+
+
+def _summary_rows(table: pd.DataFrame, reference: str) -> list[dict[str, Any]]:
+    """The text of the summary table. Each parameter has its interval and its value in the best sample."""
+    rows = []
+    factors = log10_bayes_factors(table, reference)[0]
+    for row, model, factor in zip(table.to_dict("records"), model_names(table), factors, strict=True):
+        values = [(name, interval(row, name), f"{row[f'{name}_ml']:.3g}") for name in headline_parameters(row)]
+        if np.isfinite(row.get("outside_training_range", np.nan)):
+            values.append(("outside the training range", f"{row['outside_training_range']:.0%} of the posterior", ""))
+        rows.append(
+            {**row, "model": model, "factor": "" if np.isnan(factor) else f"{factor:.2f}", "parameters": values}
+        )
+    return rows
+
+
+def _comparisons(source: Source, done: pd.DataFrame, references: list[str], folder: Path) -> Iterator[Section]:
+    if (source.folder / SIGNIFICANCE).is_file() and len(done) > 1:
+        found = json.loads((source.folder / SIGNIFICANCE).read_bytes())
+        draw = partial(trials.background, read_table(source.folder / TRIALS), found, folder)
+        yield Section("False-alarm probability", draw, notes=background.describe(found))
+    if model_names(done).nunique() > 1:
+        for reference in references:
+            yield Section(f"Against {reference}", partial(comparisons.bayes_factors, done, reference, folder))
+    elif len(done) > 1:
+        yield Section("Against noise", partial(comparisons.bayes_factors, done, None, folder))
+    if source.robustness is not None:
+        spread = robustness.spread(robustness.comparisons(source.robustness, references[0]))
+        yield Section("Robustness", partial(comparisons.robustness, source.robustness, references[0], folder), spread)
+
+
+def _binaries(
+    source: Source, done: pd.DataFrame, starts: pd.Series, choices: Choices, folder: Path
+) -> Iterator[Section]:
+    binaries = done[done["variant"].str.startswith(SPINS)]
+    if binaries["variant"].str.startswith("precessing").any():
+        yield Section("Aligned against precessing, log10 B", table=binary.precession_table(binaries, source.folder))
+    for start in starts.iloc[_evenly(len(starts), _MOST_CONTOURS)] if len(binaries) else []:
+        rows = binaries[binaries["start"] == start]
+        draw = partial(binary.corners, rows, source.folder, choices.component_masses, folder)
+        yield Section(f"Binary from {start}", draw)
+
+
+def _noise_note(title: str, described: Mapping[str, Any]) -> str:
+    parts = []
+    for name, found in described["detectors"].items():
+        if found["noise_free"] or found["noise_check_samples"] < FEWEST_SAMPLES:
+            parts.append(f"{name} has {'no noise' if found['noise_free'] else 'too little strain to check'}")
+        else:
+            parts.append(f"{name} {found['whitened_variance']:.2f} from {found['noise_check_samples']} samples")
+    return f"For {title}: {'; '.join(parts)}."
+
+
+def _lead(table: pd.DataFrame, best: str, reference: str, detectors: str, corrected: bool) -> str:
+    if len(table) == 1:
+        value, error = table[["log_bayes_factor", "log_bayes_factor_err"]].iloc[0]
+        return f"{best} in {detectors}: the ln Bayes factor against noise is {value:.2f} ± {error:.2f}."
+    lead = f"{len(table)} analyses of {detectors}."
+    if model_names(table).nunique() > 1:
+        lead += f" The largest Bayes factor against {reference} is for {best}."
+        if not corrected:
+            lead += " None is corrected for the number of models and start times tried; `background` does that."
+    return lead
+
+
+def scan_content(path: Path, choices: Choices, folder: Path) -> dict[str, Any]:
+    """The page's variables for a scan, a background or one result."""
+    source = read_source(path)
+    done = source.table[source.table["error"] == ""]
+    if done.empty:
+        raise RingdownError(f"Every analysis in {path} failed. The column `error` of its summary says why.")
+    models = model_names(done).unique().tolist()
+    references = _references(choices.relative_to, models)
+    # The evidence against noise breaks ties, as between the start times of a single model.
+    strength = log10_bayes_factors(done, references[0])[0].fillna(-np.inf) + 1e-9 * done["log_bayes_factor"]
+    row = done.loc[strength.idxmax()]
+    best, result = f"{model_names(done)[row.name]} from {row['start']}", read_result(source.folder / row["file"])
+    described = result.meta_data["likelihood"]
+    starts = done.drop_duplicates("start").sort_values("start_seconds")["start"]
+    label = (choices.reference_time or starts.iloc[(len(starts) - 1) // 2]).strip()
+    carried_to = (label, delay_seconds(label, Settings.parse(described["settings"]).reference_mass))
+    sections = [
+        *_comparisons(source, done, references, folder),
+        *_binaries(source, done, starts, choices, folder),
+        Section("Strain", partial(strain.reconstruction, result, best, folder)),
+        Section("Noise check", partial(comparisons.noise_check, done, folder), notes=[_noise_note(best, described)]),
+        *(
+            Section(f"Model {model}", partial(_model_figures, source, model, choices.full_signal, carried_to, folder))
+            for model in models
+        ),
+    ]
+    corrected = sections[0].title == "False-alarm probability"
+    return {
+        "title": source.title,
+        "lead": _lead(source.table, best, references[0], ", ".join(described["detectors"]), corrected),
+        "failed": len(source.table) - len(done),
+        "sections": sections,
+        "reference": references[0],
+        "best": best,
+        "rows": _summary_rows(source.table, references[0]),
+        "described": described,
+        "sampler": result.sampler,
+    }
+
+
+def _campaign_figures(scores: pd.DataFrame, each: pd.DataFrame, model: str, folder: Path) -> list[Saved]:
+    return [*trials.scores(scores, model, folder), *trials.probability_plot(each, model, folder)]
+
+
+def campaign_content(path: Path, folder: Path) -> dict[str, Any]:
+    """The page's variables for a campaign."""
+    scores, each = read_table(path / CAMPAIGN), read_table(path / TRIALS)
+    shown = [name for name in ("start", "snr", "trials", *trials.SCORES) if name in scores]
+    sections = [
+        Section(f"Model {model}", partial(_campaign_figures, scores, each, str(model), folder), rows[shown], digits=2)
+        for model, rows in scores.groupby("model", sort=False)
+    ]
+    lead = (
+        f"{each['trial'].nunique()} trials. A detection is a Bayes factor above the threshold: against noise for "
+        f"{scores['model'].iloc[0]}, and against that for any other model. The bias is the median less the truth, "
+        "in posterior standard deviations."
+    )
+    return {"title": path.resolve().name, "lead": lead, "sections": sections}

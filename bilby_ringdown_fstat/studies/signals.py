@@ -1,0 +1,188 @@
+"""The signals of trials: where they are drawn from, and what the detectors record of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from bilby.core.prior import PriorDict
+from bilby.core.utils import infft, random
+
+from ..arrays import Array
+from ..data.segment import Source
+from ..errors import RingdownError
+from ..likelihoods.base import RingdownLikelihood
+from ..pipe import binaries
+from ..pipe.binaries import BINARY, INTRINSIC, is_full_signal
+from ..pipe.priors import RingdownPriorDict
+from ..pipe.waveforms import either_ringdown
+from .ini import Study
+
+_CANDIDATES, _NEAREST = 40_000, 40  # binaries that are searched for a remnant's spin, and how many are kept
+_TIMED = 25  # samples whose peaks give the offset between two time conventions
+
+
+@dataclass(frozen=True)
+class Signal:
+    """An injection as bilby_pipe takes one. With `peak_time` in place of `geocent_time`, its peak is put there."""
+
+    parameters: dict[str, float]
+    arguments: dict[str, Any] = field(default_factory=dict)  # for the source model
+    snr: float | None = None  # that it is scaled to, from the earliest start
+
+    @property
+    def source(self) -> Source:
+        """Its peak time and sky position."""
+        peak = self.parameters.get("peak_time", self.parameters.get("geocent_time"))
+        return Source(float(peak or 0), self.parameters["ra"], self.parameters["dec"])
+
+    def louder(self, factor: float) -> "Signal":
+        """The same signal with `factor` times the strain."""
+        scaled = {name: value * factor for name, value in self.parameters.items() if name.startswith("amplitude")}
+        if "luminosity_distance" in self.parameters:
+            scaled["luminosity_distance"] = self.parameters["luminosity_distance"] / factor
+        return replace(self, parameters=self.parameters | scaled)
+
+    def _polarizations(self, interferometers: Any) -> tuple[Array, float]:
+        """(2, samples) periodic h+ and hx, and the geocentric time of their first sample."""
+        rate, duration, origin = interferometers.sampling_frequency, interferometers.duration, self.source.geocent_time
+        if is_full_signal(self.parameters):
+            binary = binaries.as_binary(self.parameters)
+            origin -= binaries.peak_delay(binary, self.arguments) if "peak_time" in self.parameters else 0.0
+            return binaries.polarizations(binary, rate, duration, self.arguments), origin
+        band = {
+            "minimum_frequency": max(ifo.minimum_frequency for ifo in interferometers),
+            "maximum_frequency": min(ifo.maximum_frequency for ifo in interferometers),
+        }
+        spectra = either_ringdown(interferometers.frequency_array, **self.parameters | self.arguments | band)
+        return np.array([infft(spectra[name], rate) for name in ("plus", "cross")]), origin
+
+    def strain(self, interferometers: Any) -> list[Array]:
+        """What each detector records, at the times of its own strain."""
+        (series, origin), source = self._polarizations(interferometers), self.source
+        spectra = np.fft.rfft(series)
+        frequencies = np.fft.rfftfreq(series.shape[1], 1 / interferometers.sampling_frequency)
+        recorded = []
+        for ifo in interferometers:
+            where = (source.ra, source.dec, source.geocent_time)
+            antenna = [ifo.antenna_response(*where, self.parameters["psi"], name) for name in ("plus", "cross")]
+            delay = origin - ifo.start_time + ifo.time_delay_from_geocenter(*where)
+            shifted = np.fft.irfft(antenna @ spectra * np.exp(-2j * np.pi * frequencies * delay))
+            recorded.append(shifted[: len(ifo.time_array)])
+        return recorded
+
+
+Draw = Callable[[], Signal]  # with bilby's generator
+
+
+def _placed(parameters: Mapping[str, Any], likelihood: RingdownLikelihood) -> dict[str, float]:
+    """At the analysis's peak time, and at its sky position and polarisation unless the signal has its own."""
+    source = likelihood.source
+    angles = {"ra": source.ra, "dec": source.dec, "psi": likelihood.fixed.get("psi", random.rng.uniform(0, np.pi))}
+    timeless = {name: float(value) for name, value in parameters.items() if name not in ("geocent_time", "peak_time")}
+    return angles | timeless | {"peak_time" if is_full_signal(parameters) else "geocent_time": source.geocent_time}
+
+
+def of_model(likelihood: RingdownLikelihood, sample: Mapping[str, Any]) -> Signal:
+    """The likelihood's own ringdown at one point, from its start on."""
+    model, whole = likelihood.model, {**likelihood.fixed, **sample}
+    names = [name for name in (*model.names, *model.amplitude_names) if name in whole and name.isidentifier()]
+    parameters = {name: whole[name] for name in names} | {"start_delay": likelihood.settings.start_seconds}
+    return Signal(_placed(parameters, likelihood), likelihood.settings.waveform_arguments())
+
+
+def from_posterior(likelihood: RingdownLikelihood, posterior: pd.DataFrame) -> Draw:
+    """Ringdowns that fit the data."""
+    return lambda: of_model(likelihood, posterior.iloc[random.rng.integers(len(posterior))].to_dict())
+
+
+def from_prior(likelihood: RingdownLikelihood) -> Draw:
+    """Ringdowns from the analysis's own prior, which it must recover with exact coverage."""
+    return lambda: of_model(likelihood, likelihood.draw_from_prior())
+
+
+def _waveform_arguments(study: Study, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the ini file's injection settings, and else those that the samples were made with."""
+    from bilby_pipe.utils import convert_string_to_dict
+
+    arguments = study.arguments
+    chosen = {"waveform_approximant": binaries.APPROXIMANT, "reference_frequency": 1.0 * arguments.reference_frequency}
+    chosen |= {name: type(default)(stored[name]) for name, default in chosen.items() if name in stored}
+    if arguments.injection_waveform_approximant:
+        chosen["waveform_approximant"] = arguments.injection_waveform_approximant
+    return chosen | (convert_string_to_dict(str(arguments.injection_waveform_arguments)) or {})
+
+
+def from_population(path: Path, study: Study, likelihood: RingdownLikelihood) -> Draw:
+    """From a bilby prior file of injection parameters: a ringdown's, or a binary's for full signals."""
+    if not path.is_file():
+        raise RingdownError(f"There is no population file {path}.")
+    priors = RingdownPriorDict(filename=path)
+    if is_full_signal(priors):
+        from bilby.gw.prior import BBHPriorDict
+
+        priors, arguments = BBHPriorDict(dict(priors)), _waveform_arguments(study, {})
+        return lambda: Signal(_placed(PriorDict.sample(priors), likelihood), arguments)
+    delay = {"start_delay": min(likelihood.settings.start_seconds, 0.0)}
+    return lambda: Signal(_placed(delay | priors.sample(), likelihood), likelihood.settings.waveform_arguments())
+
+
+@cache
+def _candidates() -> pd.DataFrame:
+    """Binaries of unit mass with mass ratios from 1/4 to 1 and isotropic spins, with their remnants."""
+    rng = np.random.default_rng(0)
+    ratio, sizes = rng.uniform(0.25, 1, _CANDIDATES), rng.uniform(0, 0.99, (2, _CANDIDATES))
+    columns = [1 / (1 + ratio), ratio / (1 + ratio), *sizes, *np.arccos(rng.uniform(-1, 1, (2, _CANDIDATES)))]
+    table = dict(zip(INTRINSIC, columns, strict=True)) | {"phi_12": rng.uniform(0, 2 * np.pi, _CANDIDATES)}
+    return pd.DataFrame(table | binaries.fitted_remnant(table))
+
+
+def _completed(sample: Mapping[str, float], fit: Mapping[str, float]) -> dict[str, float]:
+    """A binary with the sample's remnant, and whatever else it gives. The inclination is otherwise the `fit`'s."""
+    rng = random.rng
+    binary = dict(zip(["phi_12", "phi_jl", "phase"], rng.uniform(0, 2 * np.pi, 3), strict=True))
+    binary |= {"theta_jn": fit.get("theta_jn", np.arccos(rng.uniform(-1, 1))), "luminosity_distance": 1000.0}
+    if not set(INTRINSIC) <= set(sample):
+        nearest = np.argpartition(np.abs(_candidates()["final_spin"].to_numpy() - sample["final_spin"]), _NEAREST)
+        match = _candidates().iloc[nearest[rng.integers(_NEAREST)]]
+        binary |= match[[*INTRINSIC, "phi_12"]].to_dict()
+        binary |= {name: match[name] * sample["final_mass"] / match["final_mass"] for name in ("mass_1", "mass_2")}
+        return binary
+    return binary | {name: sample[name] for name in (*BINARY, "ra", "dec", "psi") if name in sample}
+
+
+def from_full_signal(
+    samples: pd.DataFrame, study: Study, likelihood: RingdownLikelihood, fits: pd.DataFrame | None
+) -> Draw:
+    """Full signals from posterior samples. With the `fits` of a ringdown model, they stand for the event itself.
+
+    Whole samples then keep their distance and their scatter in time, and are moved together so that their
+    median peak reaches the first detector when the analysis's does. Others get the SNR of one of the fits.
+    """
+    arguments, source, first = _waveform_arguments(study, samples.attrs), likelihood.source, study.interferometers[0]
+    whole = {*BINARY, "ra", "dec", "psi", "geocent_time"} <= set(samples)
+
+    def arrival(time: float, place: Any) -> float:
+        return float(time + first.time_delay_from_geocenter(place.ra, place.dec, source.geocent_time))
+
+    shift = 0.0
+    if whole and fits is not None:
+        timed = [row for _, row in samples.sample(min(len(samples), _TIMED), random_state=0).iterrows()]
+        peaks = [arrival(binaries.peak_and_remnant(row.to_dict(), **arguments)["peak_time"], row) for row in timed]
+        shift = arrival(source.geocent_time, source) - float(np.median(peaks))
+
+    def draw() -> Signal:
+        sample = samples.iloc[random.rng.integers(len(samples))].to_dict()
+        fit = {} if fits is None else fits.iloc[random.rng.integers(len(fits))].to_dict()
+        parameters = _placed(_completed(sample, fit), likelihood)
+        if whole and fit:
+            del parameters["peak_time"]
+            return Signal(parameters | {"geocent_time": sample["geocent_time"] + shift}, arguments)
+        if fit:
+            parameters["peak_time"] += arrival(0, source) - arrival(0, Signal(parameters).source)
+        return Signal(parameters, arguments, fit.get("network_optimal_snr"))
+
+    return draw

@@ -1,0 +1,152 @@
+"""A scan repeated on many signals, each in its own noise."""
+
+import copy
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from bilby.core.utils import random
+
+from ..arrays import Array
+from ..data.network import Network
+from ..data.segment import condition
+from ..errors import RingdownError
+from ..likelihoods.base import RingdownLikelihood
+from ..samplers.plugin import NAME
+from .analysis import build_likelihood, expected_seconds, fingerprint, warm_up
+from .ini import Study
+from .journal import append, read_journal
+from .noise import OffSourceNoise, SimulatedNoise
+from .plan import Analysis
+from .signals import Draw, Signal
+from .work import Record, Work, collected_warnings
+
+JOURNAL, TRIALS = "trials.jsonl", "trials.csv"
+MAX_TRIALS = 100_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Its `name` ends in a hash of all that decides its outcome."""
+
+    index: int
+    name: str
+    signal: Signal
+
+
+def with_strain(interferometers: Any, strain: Sequence[Array]) -> Any:
+    """Copies of the interferometers that hold other samples at the same times."""
+    copies = copy.copy(interferometers)
+    for index, (old, samples) in enumerate(zip(interferometers, strain, strict=True)):
+        new = copies[index] = copy.copy(old)
+        new.strain_data, new.meta_data = copy.copy(old.strain_data), {}
+        new.strain_data.set_from_time_domain_strain(samples, old.sampling_frequency, old.duration, old.start_time)
+    return copies
+
+
+class Trials(Work):
+    """Subclasses choose the signals, and say what is measured.
+
+    Parameters
+    ----------
+    span : None for simulated noise. For off-source strain, seconds from the trigger time, or () for all there is.
+    goal : options of `ringdown_batch` that are enough for a trial.
+    """
+
+    unit = "trial"
+
+    def __init__(
+        self, study: Study, analyses: Sequence[Analysis], outdir: Path, span: Any, goal: dict[str, Any]
+    ) -> None:
+        options = study.sampler_options
+        if study.arguments.sampler == NAME:
+            options = options | goal | {"particles": options.get("particles", goal["particles"])}
+        # Simulated noise follows the PSD by construction, and a loud signal could only fail the check.
+        ringdown = study.ringdown | ({"noise_check": False} if span is None else {})
+        self.study = replace(study, sampler_options=options, ringdown=ringdown, injection=None)
+        self.analyses, self.outdir = analyses, outdir
+        self._modes = {str(mode) for analysis in analyses for mode in analysis.modes}
+        self._done = read_journal(outdir / JOURNAL)
+        silence = with_strain(study.interferometers, [0 * ifo.time_array for ifo in study.interferometers])
+        with collected_warnings():
+            self.silent = [self.likelihood(analysis, silence) for analysis in analyses]
+            warm_up(self.study, self.silent[0])
+        starts = [likelihood.settings.start_seconds for likelihood in self.silent]
+        self.earliest = self.silent[int(np.argmin(starts))]
+        self.noise = SimulatedNoise(study.interferometers)
+        if span is not None:
+            analysed = min(starts), max(starts) + self.earliest.settings.duration
+            self.noise = OffSourceNoise(study, self.earliest.source.geocent_time, analysed, span or None)
+        self._seconds: float | None = None
+
+    def likelihood(self, analysis: Analysis, interferometers: Any) -> RingdownLikelihood:
+        """One analysis of a trial's data."""
+        return build_likelihood(self.study, analysis, self._modes, interferometers)
+
+    def first_of(self, model: str) -> tuple[Analysis, RingdownLikelihood]:
+        """A model's earliest analysis, and its likelihood on silence."""
+        own = [pair for pair in zip(self.analyses, self.silent, strict=True) if pair[0].model == model]
+        return min(own, key=lambda pair: pair[1].settings.start_seconds)
+
+    def draw(self, count: int, draw: Draw, snrs: Sequence[float] = ()) -> None:
+        """Choose the trials, at each of the `snrs` in turn. The first of a longer run are the same."""
+        if not 1 <= count <= MAX_TRIALS:
+            raise RingdownError(f"--trials must be from 1 to {MAX_TRIALS}.")
+        shared = [type(self).__name__, [fingerprint(self.study, likelihood) for likelihood in self.silent]]
+        common = hashlib.sha256(json.dumps(shared).encode()).hexdigest()
+        self.items = []
+        for index in range(min(count, self.noise.stretches or count)):
+            self._seed(index, 0)
+            signal = replace(draw(), snr=snrs[index % len(snrs)]) if snrs else draw()
+            text = json.dumps(
+                [common, self.study.arguments.generation_seed, asdict(signal), self.noise.identity(index)]
+            )
+            self.items.append(Trial(index, f"trial-{index}-{hashlib.sha256(text.encode()).hexdigest()[:16]}", signal))
+        self.items[0].signal.strain(self.study.interferometers)  # a fault in the signals shows before any work
+
+    def _seed(self, index: int, stream: int) -> None:
+        random.seed([self.study.arguments.generation_seed or 0, index, stream])
+
+    def optimal_snr(self, strain: Sequence[Array], likelihood: RingdownLikelihood) -> float:
+        """The network SNR of noise-free `strain` in the samples that a likelihood analyses."""
+        settings = replace(likelihood.settings, noise_check=False)
+        with collected_warnings():
+            segments = condition(with_strain(self.study.interferometers, strain), likelihood.source, settings)
+        return float(np.sqrt(-2 * Network(segments).noise_log_likelihood))
+
+    def data(self, trial: Trial, first: RingdownLikelihood) -> tuple[Signal, list[Array], Any]:
+        """The signal at the SNR asked for in the `first` analysis, its strain, and the interferometers with noise."""
+        signal, strain = trial.signal, trial.signal.strain(self.study.interferometers)
+        if signal.snr is not None:
+            factor = signal.snr / self.optimal_snr(strain, first)
+            signal, strain = signal.louder(factor), [factor * samples for samples in strain]
+        self._seed(trial.index, 1)
+        noisy = [noise + samples for noise, samples in zip(self.noise(trial.index), strain, strict=True)]
+        return signal, strain, with_strain(self.study.interferometers, noisy)
+
+    def stored(self, item: Trial) -> Record | None:
+        return self._done.get(item.name)
+
+    def keep(self, name: str, record: Record) -> None:
+        append(self.outdir / JOURNAL, name, record)
+        self._done[name] = record
+
+    def seconds(self, item: Trial) -> float:
+        if self._seconds is None:
+            models = [analysis.model for analysis in self.analyses]
+            costs = {model: expected_seconds(self.study, self.first_of(model)[1]) for model in set(models)}
+            self._seconds = sum(costs[model] for model in models)
+        return self._seconds
+
+    def describe_noise(self, asked: int) -> str:
+        """A sentence for the user."""
+        if self.noise.stretches is None:
+            return "The noise is simulated from the PSDs."
+        short = f", so there are not the {asked} trials asked for" if asked > self.noise.stretches else ""
+        return (
+            f"The off-source strain gave {self.noise.stretches} independent stretches, each used at most once{short}."
+        )
