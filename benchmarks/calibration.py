@@ -66,13 +66,17 @@ def full_signals(name, outdir, workers):
     options = ["--extra-likelihood-kwargs", "{ringdown: {reference_mass: 250}}", "--snr", 15, "--trials", 300, *workers]
     priors = f"{{final_mass: Uniform(50, 600), final_spin: Uniform(0, 0.99), amplitude: Uniform(0, 1e-19), {SKY}}}"
     options += ["--prior-dict", priors, "--population", events.ROOT / "ini_examples" / "heavy_binaries.prior"]
-    searches = {"peak": ["220", "--start", "0M", "10M", "15M", "20M"], "late": ["220", "220+221", "--start", "15M"]}
+    from_peak = ["220", "--start", "0M", "10M", "15M", "20M"]
+    searches = {"observed": from_peak, "face_on": [*from_peak, "--peak", "face-on"]}
+    searches["late"] = ["220", "220+221", "--start", "15M", "--peak", "face-on"]
     tables = []
     for label, search in searches.items():
         run("campaign", DEMO, "--outdir", outdir / label, *options, "--modes", *search)
         run("report", outdir / label)
         scores = pd.read_csv(outdir / label / "campaign.csv")
-        tables.append(scores.filter(regex="^(model|start|trials|remnant_coverage|final_.*_bias)$").to_string())
+        tables.append(
+            f"{label}\n" + scores.filter(regex="^(model|start|trials|remnant_coverage|final_.*_bias)$").to_string()
+        )
     return "\n".join(["", *tables])
 
 

@@ -84,6 +84,12 @@ def _add_studies(commands: Any) -> None:
     )
     campaign.add_argument("--snr", type=_positive, help="scale signals to these SNRs, from the earliest start", **_MANY)
     campaign.add_argument("--threshold", type=float, default=1, help="log10 B that is a detection (default: 1)")
+    campaign.add_argument(
+        "--peak",
+        choices=["observed", "face-on"],
+        default="observed",
+        help="whose peak of h+^2 + hx^2 a full signal's starts count from (default: observed)",
+    )
     _trials(campaign)
 
 

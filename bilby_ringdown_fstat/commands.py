@@ -55,7 +55,7 @@ def _works(options: Namespace, study: Study, full_signal: dict[str, Any]) -> tup
     if len(full_signal) + bool(options.population) > 1:
         raise RingdownError("A campaign has one population: a --population file, or one set of --imr samples.")
     population = next(iter(full_signal.values()), options.population)
-    chosen = (options.trials, population, options.snr, options.threshold, span)
+    chosen = (options.trials, population, options.snr, options.threshold, span, options.peak == "face-on")
     return [Campaign(study, analyses, outdir, *chosen)], analyses[0]
 
 

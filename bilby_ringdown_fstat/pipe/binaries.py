@@ -68,8 +68,12 @@ def polarizations(binary: Mapping[str, Any], rate: float, shortest: float, argum
     return np.fft.irfft([spectra["plus"] * fade, spectra["cross"] * fade]) * rate
 
 
-def peak_delay(binary: Mapping[str, Any], arguments: Mapping[str, Any]) -> float:
-    """Seconds from the model's time origin to the peak of h+^2 + hx^2."""
+def peak_delay(binary: Mapping[str, Any], arguments: Mapping[str, Any], face_on: bool = False) -> float:
+    """Seconds from the model's time origin to the peak of h+^2 + hx^2.
+
+    Its top is flat, so higher modes can move an inclined observer's peak 15 M earlier. Seen `face_on`, they are absent.
+    """
+    binary = {**binary, "theta_jn": 1e-3} if face_on else binary
     rate = 2 ** np.ceil(np.log2(1 / ((binary["mass_1"] + binary["mass_2"]) * SOLAR_MASS_SECONDS)))
     power = np.sum(polarizations(binary, rate, 0, arguments) ** 2, axis=0)
     top = int(power.argmax())
@@ -88,8 +92,12 @@ def peak_and_remnant(parameters: Mapping[str, Any], **waveform_arguments: Any) -
 
     Returns
     -------
-    `peak_time`, the geocentric GPS time of the peak of h+^2 + hx^2; `final_mass`, redshifted; and `final_spin`.
+    `peak_time`, the geocentric GPS time of the peak of h+^2 + hx^2; `face_on_peak_time`, the same for an observer on
+    the remnant's axis; `final_mass`, redshifted; and `final_spin`.
     """
     binary = as_binary(parameters)
-    peak = parameters.get("geocent_time", 0.0) + peak_delay(binary, waveform_arguments)
-    return {name: float(value) for name, value in ({"peak_time": peak} | fitted_remnant(binary)).items()}
+    found = {
+        name: parameters.get("geocent_time", 0.0) + peak_delay(binary, waveform_arguments, face_on)
+        for name, face_on in (("peak_time", False), ("face_on_peak_time", True))
+    }
+    return {name: float(value) for name, value in (found | fitted_remnant(binary)).items()}

@@ -1,5 +1,7 @@
 """The class for `main-input-class`: it checks an ini file before a DAG is built, and fills in our other hooks."""
 
+import os
+import re
 from glob import glob
 from itertools import product
 from pathlib import Path
@@ -7,7 +9,7 @@ from typing import Any
 
 from bilby_pipe.job_creation.bilby_pipe_dag_creator import get_detectors_list, get_trigger_time_list
 from bilby_pipe.main import MainInput
-from bilby_pipe.utils import convert_string_to_dict
+from bilby_pipe.utils import convert_string_to_dict, get_command_line_arguments
 
 from ..errors import RingdownError
 from ..likelihoods.options import refuse_options
@@ -26,6 +28,16 @@ _UNSUITABLE = {
     "calibration_model": "calibration is not modelled.",
     "reweighting_configuration": "it cannot change a ringdown's settings or integrated priors. Run the other analysis.",
 }
+
+
+def _check_words(arguments: Any) -> None:
+    """bilby_pipe writes these into submit files as they are, where they would be split or expanded."""
+    for word in (arguments.label, os.path.relpath(arguments.outdir), *get_command_line_arguments()[1:]):
+        if re.search(r"""[\s"'$]""", word):
+            raise RingdownError(
+                f"bilby_pipe cannot pass {word!r} to HTCondor. Keep spaces, quotes and $ out of label, outdir and "
+                "the command line; other options may have them in the ini file."
+            )
 
 
 def _check(arguments: Any) -> Settings:
@@ -51,6 +63,8 @@ class RingdownMainInput(MainInput):
 
     def __init__(self, args: Any, unknown_args: Any, perform_checks: bool = True) -> None:
         files = [str(path) for path in _check(args).files()]
+        if perform_checks and not args.local:
+            _check_words(args)
         for name, hook in HOOKS.items():
             if getattr(args, name) in (None, "BBHPriorDict"):
                 setattr(args, name, hook)

@@ -58,6 +58,7 @@ class Campaign(Trials):
     ----------
     snrs : network SNRs from the earliest start, to which the signals are scaled in turn.
     threshold : the log10 Bayes factor that counts as a detection.
+    face_on : whether a full signal's starts count from its peak as seen face-on.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Campaign(Trials):
         snrs: Sequence[float],
         threshold: float,
         span: Any,
+        face_on: bool,
     ) -> None:
         super().__init__(study, analyses, outdir, span, _GOAL)
         self._asked, self._threshold, self._own_units = count, threshold, population is not None
@@ -81,7 +83,7 @@ class Campaign(Trials):
             draw = signals.from_full_signal(population, study, self.earliest, None)
         else:
             raise RingdownError("These full-signal samples have no distances. Give --snr.")
-        self.draw(count, draw, snrs)
+        self.draw(count, lambda: replace(draw(), face_on=face_on), snrs)
         (outdir / CAMPAIGN).unlink(missing_ok=True)
 
     def _aimed(self, signal: signals.Signal) -> Variation:
@@ -123,7 +125,8 @@ class Campaign(Trials):
         for item in self.items:
             record = records[item.name]
             shared = {"trial": item.index} | {name: value for name, value in record.items() if name != "rows"}
-            rows += [shared | row | {"value": item.index} for row in record.get("rows", [{}])]
+            drawn = {f"drawn_{name}": value for name, value in item.signal.parameters.items()}
+            rows += [shared | row | {"value": item.index} | drawn for row in record.get("rows", [{}])]
         return pd.DataFrame(rows)
 
     def finish(self, records: Mapping[str, Record]) -> tuple[str, bool]:

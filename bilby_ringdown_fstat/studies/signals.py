@@ -32,6 +32,7 @@ class Signal:
     parameters: dict[str, float]
     arguments: dict[str, Any] = field(default_factory=dict)  # for the source model
     snr: float | None = None  # that it is scaled to, from the earliest start
+    face_on: bool = False  # whether its peak is the one seen from the remnant's axis
 
     @property
     def source(self) -> Source:
@@ -51,7 +52,9 @@ class Signal:
         rate, duration, origin = interferometers.sampling_frequency, interferometers.duration, self.source.geocent_time
         if is_full_signal(self.parameters):
             binary = binaries.as_binary(self.parameters)
-            origin -= binaries.peak_delay(binary, self.arguments) if "peak_time" in self.parameters else 0.0
+            origin -= (
+                binaries.peak_delay(binary, self.arguments, self.face_on) if "peak_time" in self.parameters else 0.0
+            )
             return binaries.polarizations(binary, rate, duration, self.arguments), origin
         band = {
             "minimum_frequency": max(ifo.minimum_frequency for ifo in interferometers),

@@ -22,7 +22,7 @@ def shell(folder, *command):
     return done.stdout
 
 
-def until(condition, seconds=900, pause=0.2):
+def until(condition, seconds=400, pause=0.2):
     """The first true value of condition()."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -64,9 +64,10 @@ ALLOW_DAEMON = \$(ALLOW_WRITE) condor@*
 ALLOW_NEGOTIATOR = \$(ALLOW_DAEMON)
 ALLOW_ADMINISTRATOR = \$(ALLOW_WRITE)
 BASE_CGROUP =
+JAVA =
+ENABLE_URL_TRANSFERS = False
 DOCKER =
 SINGULARITY =
-FILETRANSFER_PLUGINS =
 STARTD_DETECT_GPUS =
 RUNBENCHMARKS = False
 # bilby_pipe's merge job asks for 16 GB whatever it needs, and the tests start ten jobs together.
@@ -111,8 +112,9 @@ stop
 [[ -f $pool/fetched ]] || fetch
 configure
 "$pool/bin/condor_master" -pidfile "$pool/pid" > "$pool/local/log/start" 2>&1
-for _ in {1..120}; do
-    [[ -n $("$pool/bin/condor_status" -af Name 2> /dev/null) ]] && "$pool/bin/condor_q" &> /dev/null && exit 0
+for _ in {1..60}; do
+    slots=$("$pool/bin/condor_status" -constraint HasFileTransfer -af Name 2> /dev/null || true)
+    [[ -n $slots ]] && "$pool/bin/condor_q" &> /dev/null && exit 0
     sleep 0.5
 done
 stop

@@ -26,10 +26,9 @@ LIKELIHOODS = {
 DYNESTY = ["--sampler", "dynesty", "--sampler-kwargs", "{nlive: 150, naccept: 10, check_point_plot: False}"]
 
 
-def submit(folder, *options):
-    shell(
-        folder, "bilby_pipe", DEMO, "--submit", "--outdir", "out", *CLUSTER, "--request-memory-generation", 2, *options
-    )
+def submit(folder, *options, ini=DEMO):
+    words = (str(word).replace(" ", "") for word in options)
+    shell(folder, "bilby_pipe", ini, "--submit", "--outdir", "out", *CLUSTER, "--request-memory-generation", 2, *words)
 
 
 def agrees_with_a_local_run(folder, *options):
@@ -77,8 +76,7 @@ def test_real_strain_is_sent_and_pesummary_invents_nothing(real_data, tmp_path):
     from pesummary.io import read
 
     ini = events.ROOT / "ini_examples" / "GW231123.ini"
-    options = [*events.local_data_options("GW231123"), "--sampler", "ringdown_batch", "--request-memory-generation", 2]
-    shell(tmp_path, "bilby_pipe", ini, "--submit", "--outdir", "out", *CLUSTER, *options)
+    submit(tmp_path, *events.local_data_options("GW231123"), "--sampler", "ringdown_batch", ini=ini)
     succeeds(tmp_path)
     (file,) = tmp_path.glob("out/final_result/*_result.hdf5")
     result = bilby.read_in_result(file)
