@@ -17,7 +17,6 @@ test: .venv/installed-for-tests
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2
 
 test-condor: .venv/installed-for-tests
-	.venv/bin/pip install --quiet --editable '.[test-condor]'
 	OMP_NUM_THREADS=1 .venv/bin/pytest tests/condor
 
 lint: .venv/installed-for-tests

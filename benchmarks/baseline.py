@@ -18,7 +18,7 @@ class DenseBaseline(bilby.Likelihood):
         table = [
             [
                 2 * np.pi * pykerr.qnmfreq(1, spin, *m) + 1j / pykerr.qnmtau(1, spin, *m)
-                for m in likelihood.settings.modes
+                for m in [(mode.degree, mode.order, mode.overtone) for mode in likelihood.settings.modes]
             ]
             for spin in spins.tolist()
         ]

@@ -112,7 +112,25 @@ def _add_report(commands: Any) -> None:
     _workers(report)
 
 
+def _add_preparation(commands: Any) -> None:
+    init = _command(commands, "init", "write an ini file from a full-signal analysis")
+    init.epilog = "Other options are bilby_pipe's and go into the file, such as --data-dict or --accounting."
+    init.add_argument("samples", help="a PESummary or bilby file, or a text table")
+    init.add_argument("--run", metavar="LABEL", help="which, if a PESummary file has several")
+    init.add_argument("--outdir", type=Path, required=True, help="for the ini file and the PSDs")
+    psd = _command(commands, "psd", "estimate the PSDs from a long stretch of strain", ini=True)
+    psd.add_argument("--span", help=f"in {_SPAN_HELP}", **_SPAN)
+    psd.add_argument("--segment", type=_positive, metavar="SECONDS", help="of Welch's method (default: up to 8)")
+
+
 def _add_tools(commands: Any) -> None:
+    combine = _command(commands, "combine", "a joint and a hierarchical posterior from several events")
+    combine.add_argument("results", type=Path, nargs="+", help="a result file or an outdir for each event")
+    combine.add_argument("--parameter", help="such as delta_frequency_221 (default: the one deviation that they share)")
+    combine.add_argument("--outdir", type=Path, default=Path(), help="default: the working folder")
+    export = _command(commands, "export", "write a result as an ArviZ netCDF file")
+    export.add_argument("result", type=Path, help="a result file, or an outdir with one")
+    export.add_argument("--output", type=Path, help="default: beside the result")
     train = _command(commands, "train", "fit the precessing template's surrogate to a table of simulations")
     train.add_argument("table", type=Path, help="a text table; docs/precessing.md lists its columns")
     train.add_argument("--output", type=Path, default=Path("surrogate.json"), help="default: %(default)s")
@@ -127,9 +145,9 @@ def _add_tools(commands: Any) -> None:
 
 
 def _misuse(options: argparse.Namespace, overrides: list[str]) -> str | None:
-    if overrides and "ini" not in options:
+    if overrides and "ini" not in options and options.command != "init":
         return f"unrecognized arguments: {' '.join(overrides)}"
-    if "--submit" in overrides:
+    if "--submit" in overrides and "ini" in options:
         return f"{options.command} runs on this machine. To submit one analysis, use bilby_pipe --submit"
     if options.command == "scan" and options.imr and not options.robustness and not options.submit:
         return "--imr is used by scan --robustness, and by report"
@@ -143,7 +161,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="bilby_ringdown", description="Ringdown analyses from a bilby_pipe ini file.")
     parser.add_argument("--version", action="version", version=__version__)
     subcommands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for add in (_add_studies, _add_report, _add_tools):
+    for add in (_add_preparation, _add_studies, _add_report, _add_tools):
         add(subcommands)
     # A leading space stops argparse from taking a negative delay, such as -2M, for an option.
     given = [re.sub(r"^(?=-[\d.])", " ", word) for word in (sys.argv[1:] if arguments is None else arguments)]

@@ -34,6 +34,14 @@ _PER_MODE = {
     "damping_time": r"\tau",
     "delta_frequency": r"\delta f",
     "delta_damping_time": r"\delta\tau",
+    "amplitude_scale": r"\sigma",
+    "amplitude_quantile": "u",
+    "total_amplitude": r"A^\mathrm{total}",
+    "ellipticity": r"\epsilon",
+    "angle": r"\theta",
+    "snr": r"\rho",
+    "frequency_gap": r"\Delta f",
+    "damping_time_gap": r"\Delta\tau",
 }
 _SNRS = {"optimal_snr": "opt", "matched_filter_snr": "mf"}
 _UNITS = {"luminosity_distance": "Mpc", "frequency": "Hz", "damping_time": "s"}
@@ -50,8 +58,8 @@ def latex_label(name: str, with_unit: bool = True) -> str:
     quantity, _, mode = name.rpartition("_")
     detector, _, snr = name.partition("_")
     if mode_of(name):
-        index = "_{" + mode.replace("m", "{-}") + "}"
-        label = f"$A{index}/A_{{220}}$" if quantity == "amplitude_ratio" else f"${_PER_MODE[quantity]}{index}$"
+        index = "_{" + mode.replace("m", "{-}").replace("x", r"{\times}") + "}"
+        label = f"$A{index}/A_{{220}}$" if quantity == "amplitude_ratio" else f"${_PER_MODE.get(quantity, 'x')}{index}$"
     elif snr in _SNRS:
         label = rf"$\rho^\mathrm{{{_SNRS[snr]}}}_\mathrm{{{detector}}}$"
     else:

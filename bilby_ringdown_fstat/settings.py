@@ -29,6 +29,8 @@ class Settings:
     statistic: str = "marginal"
     polarization: str = "aligned"
     harmonics: str = "spherical"
+    spectrum: str | None = None
+    sinusoid_order: str = "frequency"
     surrogate: str | None = None
     surrogate_uncertainty: bool = True
     noise_check: bool = True
@@ -55,6 +57,10 @@ class Settings:
                 raise RingdownError(f"The ringdown setting '{key}' is required, as in: {EXAMPLE}")
         settings = cls(**values)
         delay_seconds(settings.start, settings.reference_mass)
+        if (settings.polarization, settings.harmonics) == ("generic", "spheroidal"):
+            raise RingdownError(
+                "With polarization: generic, the free amplitudes absorb the harmonics. Remove harmonics."
+            )
         return settings
 
     @property
@@ -64,17 +70,24 @@ class Settings:
 
     def files(self) -> list[Path]:
         """The user's files that the settings name, which a cluster job needs."""
-        return [Path(self.surrogate)] if self.surrogate else []
+        return [Path(file) for file in (self.surrogate, self.spectrum and spectrum_file(self.spectrum)) if file]
 
     def waveform_arguments(self) -> dict[str, Any]:
         """What a source model needs, beside the parameters, to make this analysis's waveform."""
-        return {"surrogate": self.surrogate} if self.surrogate else {}
+        given = {"surrogate": self.surrogate, "spectrum": self.spectrum, "harmonics": self.harmonics}
+        return {name: value for name, value in given.items() if value}
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values that every result format stores, and that `parse` reads back."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         values["modes"] = join_modes(self.modes)
         return {key: "None" if value is None else value for key, value in values.items()}
+
+
+def spectrum_file(path: str) -> Path | None:
+    """The file in the working folder that holds the function `module.name`, if there is one."""
+    file = Path(f"{path.rpartition('.')[0]}.py")
+    return file if file.is_file() else None
 
 
 def split_delay(text: str) -> tuple[float, str]:
@@ -113,6 +126,10 @@ def _positive_or_none(key: str, value: Any) -> float | None:
     return None if str(value).lower() == "none" else _positive(key, value)
 
 
+def _text_or_none(key: str, value: Any) -> str | None:
+    return None if str(value).lower() == "none" else str(value)
+
+
 def _highpass(key: str, value: Any) -> float | str | None:
     return BAND_EDGE if str(value) == BAND_EDGE else _positive_or_none(key, value)
 
@@ -149,9 +166,11 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "highpass": _highpass,
     "out_of_band": _out_of_band,
     "statistic": _choice("marginal", "profile"),
-    "polarization": _choice("aligned"),
-    "harmonics": _choice("spherical"),
-    "surrogate": lambda _, value: None if str(value).lower() == "none" else str(value),
+    "polarization": _choice("aligned", "generic"),
+    "harmonics": _choice("spherical", "spheroidal"),
+    "spectrum": _text_or_none,
+    "sinusoid_order": _choice("frequency", "damping_time"),
+    "surrogate": _text_or_none,
     "surrogate_uncertainty": _boolean,
     "noise_check": _boolean,
 }

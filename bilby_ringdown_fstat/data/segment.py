@@ -42,6 +42,7 @@ class Segment:
     antenna: tuple[float, float]  # F+ and Fx at psi = 0
     start_time: float  # GPS seconds
     offset: float  # seconds from the start time to the first sample
+    band: tuple[float, float]  # Hz, in which the PSD is the given one
     noise: NoiseCheck
 
 
@@ -141,6 +142,7 @@ def _segment(interferometer: Any, source: Source, settings: Settings) -> Segment
         antenna=(plus, cross),
         start_time=float(interferometer.start_time + start),
         offset=0.0 if exact else -fraction / rate,
+        band=tuple(spectrum.frequencies[spectrum.in_band][[0, -1]]),
         noise=check_noise(name, strain, rate, spectrum, quiet_from),
     )
 

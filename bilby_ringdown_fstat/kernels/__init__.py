@@ -17,6 +17,7 @@ _MODULES = {
     "log_likelihood_ratios": "quadratic_form",
     "overlaps": "quadratic_form",
     "log_profiles": "quadratic_form",
+    "integrate_gaussians": "gaussian_integral",
     "integrate_amplitudes": "amplitude_integral",
 }
 

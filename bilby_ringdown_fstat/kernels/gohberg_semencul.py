@@ -97,26 +97,30 @@ def inner_products(omega: Array, response: Array, polynomials: Array, offsets: A
     samples = polynomials.shape[2]
     products = np.empty((points, 2 * modes + 1, 2 * modes))
     powers = np.empty((2, samples))
-    work = np.empty((3, detectors, modes), np.complex128)
+    work, sums = np.empty((3, detectors, modes), np.complex128), np.empty((detectors, 3), np.complex128)
     real, imaginary, z, p, q = powers[0], powers[1], work[0, 0], work[1], work[2]
     for point in range(points):
         for k in range(modes):
             exponent = 1j * omega[point, k]
-            z[k] = cmath.exp(exponent * step)
-            decay = -exponent.real * step
-            blocks = samples // BLOCK
-            if decay * samples > _NEGLIGIBLE_LOG:
-                blocks = int(_NEGLIGIBLE_LOG / decay) // BLOCK + 1
-            _fill_powers(z[k], blocks, real, imaginary)
+            if k and omega[point, k] == omega[point, k - 1]:  # a mode's -m part
+                z[k] = z[k - 1]
+            else:
+                z[k] = cmath.exp(exponent * step)
+                decay = -exponent.real * step
+                blocks = samples // BLOCK
+                if decay * samples > _NEGLIGIBLE_LOG:
+                    blocks = int(_NEGLIGIBLE_LOG / decay) // BLOCK + 1
+                _fill_powers(z[k], blocks, real, imaginary)
+                for d in range(detectors):
+                    sums[d, 0], sums[d, 1], sums[d, 2] = _evaluate(polynomials[d], real, imaginary, blocks * BLOCK)
             projection = 0j
             for d in range(detectors):
                 factor = 0j if exponent.imag * step > np.pi else response[point, d, k]
                 if offsets[d] != 0:
                     growth = min(exponent.real * offsets[d], _LARGEST_GROWTH)
                     factor *= cmath.exp(complex(growth, exponent.imag * offsets[d]))
-                at_p, at_q, at_d = _evaluate(polynomials[d], real, imaginary, blocks * BLOCK)
-                p[d, k], q[d, k] = factor * at_p, factor * at_q
-                projection += factor * at_d
+                p[d, k], q[d, k] = factor * sums[d, 0], factor * sums[d, 1]
+                projection += factor * sums[d, 2]
             products[point, 2 * modes, 2 * k] = projection.real
             products[point, 2 * modes, 2 * k + 1] = -projection.imag
         _fill_gram(z, p, q, products[point])

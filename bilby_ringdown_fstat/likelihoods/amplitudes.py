@@ -11,7 +11,8 @@ from scipy.stats import qmc
 from .. import kernels
 from ..arrays import Array
 from ..errors import RingdownError
-from ..modes import Mode
+from ..modes import MAX_MODES, per_mode
+from .coordinates import AmplitudeCoordinates
 
 EXPONENTS = (-4.0, 4.0)  # the power laws that benchmarks/marginal_accuracy.py checks
 MAX_FALLING = 4  # modes with a negative exponent: the cost grows as the factorial
@@ -57,32 +58,84 @@ def _check_phase(name: str, prior: Prior) -> None:
         )
 
 
-class AmplitudeIntegral:
-    """Integrates over every mode's amplitude and phase, given `Network.products`."""
+class Integral:
+    """Integrates over every term's amplitude and phase, given `Network.products` and the parameters' columns."""
 
-    def __init__(self, priors: Mapping[str, Prior], modes: tuple[Mode, ...]) -> None:
-        for mode in modes:
-            _check_phase(f"phase_{mode}", priors[f"phase_{mode}"])
-        self._priors = np.array([_prior_row(f"amplitude_{mode}", priors[f"amplitude_{mode}"]) for mode in modes])
-        falling = [f"amplitude_{mode}" for mode, row in zip(modes, self._priors, strict=True) if row[1] < 0]
+    names: list[str]  # of the last columns, which it reads
+
+    def __init__(self, priors: Mapping[str, Prior], labels: list[str]) -> None:
+        if len(labels) > MAX_MODES:
+            raise RingdownError(
+                f"The F-statistic integrates at most {MAX_MODES} amplitudes, and a mode with free polarisation has two."
+            )
+        for label in labels:
+            _check_phase(f"phase_{label}", priors[f"phase_{label}"])
+        self._lowest_phases = np.array([priors[f"phase_{label}"].minimum for label in labels])
+
+    def log_marginal(self, products: Array, values: Array) -> Array:
+        """ln of the likelihood ratio averaged over the prior."""
+        raise NotImplementedError
+
+    def _draw(self, products: Array, values: Array, rng: np.random.Generator) -> Array:
+        raise NotImplementedError
+
+    def draw(self, products: Array, values: Array, rng: np.random.Generator) -> Array:
+        """(points, 2 terms): each term's amplitude and phase in turn, drawn from each point's posterior."""
+        drawn = self._draw(products, values, rng)
+        phases = (np.angle(drawn) - self._lowest_phases) % (2 * np.pi) + self._lowest_phases
+        return np.stack([np.abs(drawn), phases], axis=2).reshape(len(drawn), 2 * drawn.shape[1])
+
+
+class AmplitudeIntegral(Integral):
+    """For a power law in each amplitude."""
+
+    def __init__(self, priors: Mapping[str, Prior], labels: list[str]) -> None:
+        super().__init__(priors, labels)
+        self.names, amplitudes = [], per_mode(labels, "amplitude")
+        self._priors = np.array([_prior_row(name, priors[name]) for name in amplitudes])
+        falling = [name for name, row in zip(amplitudes, self._priors, strict=True) if row[1] < 0]
         if len(falling) > MAX_FALLING:
             raise RingdownError(
                 f"The F-statistic cannot integrate LogUniform or falling PowerLaw priors accurately on more than "
                 f"{MAX_FALLING} modes, and they are on {', '.join(falling)}. {_OTHERWISE}"
             )
-        self._lowest_phases = np.array([priors[f"phase_{mode}"].minimum for mode in modes])
-        self._sobol = _sobol(2 * len(modes))
-        self._no_draws = np.empty((0, 2 * len(modes) + 2))
+        self._sobol = _sobol(2 * len(labels))
+        self._no_draws = np.empty((0, 2 * len(labels) + 2))
 
-    def log_marginal(self, products: Array) -> Array:
-        """ln of the likelihood ratio averaged over the prior."""
+    def log_marginal(self, products: Array, values: Array) -> Array:
         return kernels.integrate_amplitudes(products, self._priors, self._sobol, self._no_draws)
 
-    def draw(self, products: Array, rng: np.random.Generator) -> Array:
-        """(points, 2 modes): each mode's amplitude and phase in turn, drawn from each point's posterior."""
+    def _draw(self, products: Array, values: Array, rng: np.random.Generator) -> Array:
         draws = rng.random((len(products), self._no_draws.shape[1]))
-        values = kernels.integrate_amplitudes(products, self._priors, self._sobol, draws)
-        draws[~np.isfinite(values)] = np.nan
-        drawn = draws[:, 0:-2:2] + 1j * draws[:, 1:-2:2]
-        phases = (np.angle(drawn) - self._lowest_phases) % (2 * np.pi) + self._lowest_phases
-        return np.stack([np.abs(drawn), phases], axis=2).reshape(len(drawn), 2 * drawn.shape[1])
+        draws[~np.isfinite(kernels.integrate_amplitudes(products, self._priors, self._sobol, draws))] = np.nan
+        return draws[:, 0:-2:2] + 1j * draws[:, 1:-2:2]
+
+
+class GaussianIntegral(Integral):
+    """For Gaussian quadratures, whose scales are parameters."""
+
+    def __init__(self, priors: Mapping[str, Prior], scales: Mapping[str, tuple[str, float]]) -> None:
+        super().__init__(priors, list(scales))
+        self.names = [name for name, _ in scales.values()]
+        self._shares = np.array([share for _, share in scales.values()])
+        self._no_draws = np.empty((0, 2 * len(scales)))
+
+    def _widths(self, values: Array) -> Array:
+        return values[:, -len(self.names) :] * self._shares
+
+    def log_marginal(self, products: Array, values: Array) -> Array:
+        return kernels.integrate_gaussians(products, self._widths(values), self._no_draws)
+
+    def _draw(self, products: Array, values: Array, rng: np.random.Generator) -> Array:
+        draws, widths = rng.standard_normal((len(products), products.shape[2])), self._widths(values)
+        kernels.integrate_gaussians(products, widths, draws)
+        return draws.view(complex) * widths
+
+
+def integral_for(priors: Mapping[str, Prior], labels: list[str], coordinates: AmplitudeCoordinates) -> Integral:
+    """Raises RingdownError if these priors cannot be integrated."""
+    if coordinates.scales:
+        return GaussianIntegral(priors, coordinates.scales)
+    if not coordinates.direct:
+        raise RingdownError(f"The F-statistic cannot integrate a prior on an amplitude_ratio. {_OTHERWISE}")
+    return AmplitudeIntegral(priors, labels)

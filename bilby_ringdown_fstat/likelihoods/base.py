@@ -71,13 +71,10 @@ class RingdownLikelihood(bilby.Likelihood):
         self._check_nyquist(complete, segments[0].rate)
         fixed = {name: float(prior.peak) for name, prior in complete.items() if isinstance(prior, DeltaFunction)}
         self.fixed = self.model.defaults | fixed
-        self._columns = Columns(
-            self.model.names + [name for name in self.model.amplitude_names if name in sampled or name not in complete],
-            self.fixed,
-        )
+        self._columns = Columns(self.model.names + self._last_columns(), self.fixed)
         self.meta_data = self._describe(complete)
         self.priors = rearrange(priors, sampled)
-        understood = ", ".join(f"(l={mode.degree}, m={mode.order}, n={mode.overtone})" for mode in modes)
+        understood = ", ".join(map(_in_words, modes))
         logger.info(f"Ringdown modes {understood}, from {1e3 * self.settings.start_seconds:.3f} ms after the peak.")
 
     def _complete(self, stated: dict[str, Prior]) -> dict[str, Prior]:
@@ -100,6 +97,10 @@ class RingdownLikelihood(bilby.Likelihood):
         if self.settings.statistic != "marginal":
             raise RingdownError(f"statistic: {self.settings.statistic} is for FStatisticLikelihood. Remove it here.")
         return priors
+
+    def _last_columns(self) -> list[str]:
+        """What `_statistic` reads beside the model's own parameters."""
+        return self.model.amplitude_names
 
     def _statistic(self, products: Array, values: Array) -> Array:
         """The log likelihood ratio, from `Network.products` and the parameters' columns."""
@@ -173,11 +174,18 @@ class RingdownLikelihood(bilby.Likelihood):
         }
 
 
+def _in_words(mode: Mode) -> str:
+    if mode.sinusoid or mode.parents:
+        return str(mode)
+    return f"(l={mode.degree}, m={mode.order}, n={mode.overtone}{', retrograde' * mode.retrograde})"
+
+
 def _describe_segment(segment: Segment) -> dict[str, Any]:
     return {
         "first_sample_time": segment.start_time + segment.offset,
         "first_sample_offset": segment.offset,
         "antenna": np.array(segment.antenna),
+        "band": np.array(segment.band),
         "strain": segment.strain,
         "autocovariance": segment.covariance.autocovariance,
         "whitened_variance": segment.noise.variance,

@@ -9,29 +9,37 @@ from ..arrays import Array
 from ..data.network import Network
 from ..models.kerr import KerrModel
 from ..models.parameters import Columns, chunks
-from .amplitudes import AmplitudeIntegral
+from .amplitudes import Integral
+from .coordinates import AmplitudeCoordinates
 
 
 class Collapsed:
     """The F-statistic is built on this, and `ringdown_batch` samples the time-domain likelihood through it."""
 
     def __init__(
-        self, model: KerrModel, network: Network, amplitudes: AmplitudeIntegral, fixed: Mapping[str, float]
+        self,
+        model: KerrModel,
+        network: Network,
+        integral: Integral,
+        coordinates: AmplitudeCoordinates,
+        fixed: Mapping[str, float],
     ) -> None:
-        self._model, self._network, self._amplitudes = model, network, amplitudes
-        self._columns = Columns(model.names, fixed)
-        self.integrated = model.amplitude_names
+        self._model, self._network, self._integral, self._coordinates = model, network, integral, coordinates
+        self._fixed, self._columns = fixed, Columns(model.names + integral.names, fixed)
+        kinds = ("amplitude", "amplitude_ratio", "amplitude_quantile", "phase")
+        self.integrated = [f"{kind}_{label}" for label in model.labels for kind in kinds]
 
-    def _each_chunk(self, parameters: Mapping[str, Any], function: Any) -> Array:
+    def _each_chunk(self, parameters: Mapping[str, Any], function: Any, *arguments: Any) -> Array:
         values, shape = self._columns(parameters)
-        found = np.concatenate([function(self._network.products(*self._model(chunk))) for chunk in chunks(values)])
-        return found.reshape(*shape, *found.shape[1:])
+        parts = [function(self._network.products(*self._model(chunk)), chunk, *arguments) for chunk in chunks(values)]
+        return np.concatenate(parts).reshape(*shape, *parts[0].shape[1:])
 
     def log_likelihood_ratio(self, parameters: Mapping[str, Any]) -> Array:
         """The marginal."""
-        return self._each_chunk(parameters, self._amplitudes.log_marginal)
+        return self._each_chunk(parameters, self._integral.log_marginal)
 
     def draw(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
-        """Amplitudes and phases from their posterior, given the other parameters."""
-        drawn = self._each_chunk(parameters, lambda products: self._amplitudes.draw(products, rng))
-        return dict(zip(self.integrated, np.moveaxis(drawn, -1, 0), strict=True))
+        """Amplitudes and phases from their posterior given the other parameters, and what is sampled in their place."""
+        columns = np.moveaxis(self._each_chunk(parameters, self._integral.draw, rng), -1, 0)
+        drawn = dict(zip(self._model.amplitude_names, columns, strict=True))
+        return drawn | self._coordinates.sampled({**self._fixed, **parameters, **drawn})

@@ -9,9 +9,10 @@ from bilby.core.utils import logger
 
 from ..arrays import Array
 from ..errors import RingdownError
-from ..models.kerr import KerrModel, per_mode
+from ..models.kerr import KerrModel
 from ..models.precessing import LATENTS, MODES, PrecessingModel
 from ..models.surrogate import ALIGNED_SPINS, FITS, PRECESSING_SPINS, load_surrogate
+from ..modes import per_mode
 from .base import RingdownLikelihood
 from .priors import check_names, require_priors, require_range, spread_over, uniform_angle
 
@@ -31,7 +32,15 @@ class PrecessingRingdownLikelihood(RingdownLikelihood):
     default_modes = MODES
 
     def _complete(self, stated: dict[str, Prior]) -> dict[str, Prior]:
-        phases = per_mode(KerrModel(self.settings.modes, split=True).labels, "phase")
+        if (self.settings.polarization, self.settings.harmonics, self.settings.spectrum) != (
+            "aligned",
+            "spherical",
+            None,
+        ):
+            raise RingdownError(
+                "The simulations set the precessing template's polarization, harmonics and spectrum. Remove them."
+            )
+        phases = per_mode(KerrModel(self.settings.modes, polarization="split").labels, "phase")
         latents = LATENTS if self.settings.surrogate_uncertainty else []
         spins = [*PRECESSING_SPINS, *ALIGNED_SPINS]
         check_names(stated, self.settings.modes, [*_REQUIRED, *spins, "theta_jn", "iota", "psi", *phases, *latents])

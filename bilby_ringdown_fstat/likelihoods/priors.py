@@ -46,18 +46,22 @@ def stated_priors(priors: Mapping[str, Any]) -> dict[str, Prior]:
     return stated
 
 
+def _refill(priors: PriorDict, sampled: Mapping[str, Prior]) -> None:
+    priors.clear()
+    for name, prior in sampled.items():  # one by one, so that a ConditionalPriorDict orders them again
+        priors[name] = prior
+
+
 def rearrange(priors: Mapping[str, Any], sampled: Mapping[str, Prior]) -> PriorDict:
     """Make `priors` hold just `sampled`, and return a copy. A plain dict, with no memory, is left alone."""
     stated = stated_priors(priors)
     target = priors if isinstance(priors, PriorDict) else PriorDict()
-    target.clear()
-    for name, prior in sampled.items():  # one by one, so that a ConditionalPriorDict orders them again
-        target[name] = prior
+    _refill(target, sampled)
     target.rearrangement = Rearrangement(
         removed={name: prior for name, prior in stated.items() if name not in sampled},
         added={name: prior for name, prior in sampled.items() if name not in stated},
     )
-    return copy.copy(target)
+    return _with_only(target, sampled)
 
 
 def labelled(name: str, prior: Prior) -> Prior:
@@ -115,14 +119,25 @@ def require_range(priors: Mapping[str, Prior], names: Iterable[str], low: float,
             )
 
 
+def _with_only(priors: PriorDict, sampled: Mapping[str, Prior]) -> PriorDict:
+    """A copy that holds just `sampled`. If its conversion function is its class's own, it sees those."""
+    copied = copy.copy(priors)
+    if priors.conversion_function == priors.default_conversion_function:
+        copied.conversion_function = copied.default_conversion_function
+    _refill(copied, sampled)
+    return copied
+
+
 def check_constraints(priors: Mapping[str, Any], sampled: Mapping[str, Prior]) -> None:
     """bilby ignores a constraint on a name that the priors' conversion function does not produce."""
     constrained = [name for name, prior in sampled.items() if isinstance(prior, Constraint)]
     if not constrained:
         return
+    if type(priors) in (dict, PriorDict) and any("_gap_ds" in name for name in constrained):
+        raise RingdownError("Keeping damped sinusoids in order needs the priors in a RingdownPriorDict.")
     sample = {name: spread_over(prior, 0.5) for name, prior in sampled.items() if name not in constrained}
     try:
-        known = getattr(priors, "conversion_function", dict)(sample)
+        known = _with_only(priors, sampled).conversion_function(sample) if isinstance(priors, PriorDict) else sample
     except KeyError as missing:
         raise RingdownError(f"A constraint needs {missing}, which this likelihood does not sample.") from None
     for name in constrained:

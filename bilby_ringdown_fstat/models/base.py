@@ -16,6 +16,7 @@ class Model:
     """Detector d records Re sum_k response[d, k] A_k exp(i phi_k) exp(i omega_k t), with t from the start."""
 
     modes: tuple[Mode, ...]
+    term_modes: list[Mode]  # the mode that each term belongs to
     names: list[str]  # the columns that a call takes
     amplitude_names: list[str]  # A and phi of each term in turn, which follow `names` in the likelihood's columns
     defaults: dict[str, float]
@@ -24,10 +25,16 @@ class Model:
         """omega = 2 pi f + i / tau (points, terms) and response (points, detectors, terms)."""
         raise NotImplementedError
 
-    def strain(self, parameters: Mapping[str, Any], times: Array) -> Array:
-        """(..., detectors, times) strain, at `times` in seconds after the start."""
+    def terms_of(self, mode: Mode) -> slice:
+        """The places of a mode's terms."""
+        first = self.term_modes.index(mode)
+        return slice(first, first + self.term_modes.count(mode))
+
+    def strain(self, parameters: Mapping[str, Any], times: Array, omega: Array | None = None) -> Array:
+        """(..., detectors, times) strain, at `times` in seconds after the start. `omega` replaces the model's own."""
         values, shape = Columns(self.names + self.amplitude_names, self.defaults)(parameters)
-        omega, response = self(values)
+        own, response = self(values)
+        omega = own if omega is None else omega.reshape(own.shape)
         amplitudes = values[:, len(self.names) :: 2] * np.exp(1j * values[:, len(self.names) + 1 :: 2])
         strain = np.einsum("pdk,pkt->pdt", amplitudes[:, None] * response, np.exp(1j * omega[..., None] * times))
         return strain.real.reshape(*shape, response.shape[1], len(times))

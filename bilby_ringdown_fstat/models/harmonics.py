@@ -1,17 +1,23 @@
-"""Spin-weight -2 spherical harmonics at zero azimuth, as polynomials in the half angle.
+"""Spin-weight -2 harmonics at zero azimuth, as polynomials in the half angle.
 
-Y_lm = sqrt((2l + 1) / 4 pi) d^l_{m,2}(theta),      Y+, Yx = Y_lm +/- (-1)^l Y_l-m
+A mode's +m part goes with Y_lm = sqrt((2l + 1) / 4 pi) d^l_{m,2}(theta), and its -m part with (-1)^l Y_l-m. For a
+retrograde mode, m changes sign. A spheroidal harmonic is a sum of spherical ones, which depends on the spin.
 """
 
+from functools import cache
 from math import comb, factorial, pi, sqrt
 
 import numpy as np
 
 from ..arrays import Array
 from ..modes import Mode
+from .spectrum import max_spin, spheroidal_constants
+
+_INTERVALS = 256  # of sqrt(1 - spin), across which spheroidal harmonics are linear to 1e-5
+_EXTRA_DEGREES = 10
 
 
-def _harmonic(degree: int, order: int) -> Array:
+def _spherical(degree: int, order: int) -> Array:
     """Coefficients of cos^j sin^(2l - j) of theta / 2, by Wigner's sum."""
     ratio = factorial(degree + order) * factorial(degree - order) / (factorial(degree + 2) * factorial(degree - 2))
     coefficients = np.zeros(2 * degree + 1)
@@ -21,16 +27,58 @@ def _harmonic(degree: int, order: int) -> Array:
     return coefficients * sqrt((2 * degree + 1) / (4 * pi) * ratio)
 
 
-def harmonic_table(modes: tuple[Mode, ...], split: bool) -> Array:
-    """(terms, 2, coefficients) for Y+ and Yx, raised to one degree by factors of cos^2 + sin^2.
+def _raised(coefficients: Array, size: int) -> Array:
+    """The same function with `size` coefficients, by factors of cos^2 + sin^2."""
+    while coefficients.shape[-1] < size:
+        padding = [(0, 0)] * (coefficients.ndim - 1)
+        coefficients = np.pad(coefficients, [*padding, (2, 0)]) + np.pad(coefficients, [*padding, (0, 2)])
+    return coefficients
 
-    If `split`, each mode gives two circularly polarised terms, +m and -m, which add up to it.
+
+def _spheroidal(degree: int, order: int, oblateness: Array, separation: Array) -> Array:
+    """(spins, coefficients), from the eigenvectors of Teukolsky's angular equation among spherical harmonics.
+
+    The phase is pykerr's, and so PyCBC's: towards theta = pi, that of exp(-oblateness) Y_lm.
     """
-    highest = max(mode.degree for mode in modes)
-    table = []
-    for degree, order, _ in modes:
-        own, mirror = _harmonic(degree, order), (-1) ** degree * _harmonic(degree, -order)
-        for _ in range(highest - degree):
-            own, mirror = np.convolve(own, [1, 0, 1]), np.convolve(mirror, [1, 0, 1])
-        table += [[own, own], [mirror, -mirror]] if split else [[own + mirror, own - mirror]]
-    return np.array(table)
+    degrees = np.arange(max(2, abs(order)), degree + _EXTRA_DEGREES + 1)
+    size = 2 * degrees[-1] + 1
+    basis = np.array([_raised(_spherical(int(each), order), size) for each in degrees])
+    x, weights = np.polynomial.legendre.leggauss(size)
+    powers = np.arange(size)[:, None] / 2
+    values = basis @ (((1 + x) / 2) ** powers * ((1 - x) / 2) ** powers[::-1])
+    cosine, square = (2 * pi * values * weights * x**power @ values.T for power in (1, 2))
+    c = oblateness[:, None, None]
+    eigenvalues, vectors = np.linalg.eig(np.diag(degrees * (degrees + 1) - 2) - c**2 * square - 4 * c * cosine)
+    nearest = np.abs(eigenvalues - separation[:, None]).argmin(axis=1)
+    found, lowest = vectors[np.arange(len(c)), :, nearest] @ basis, abs(order + 2)
+    sign = np.sign(_spherical(degree, order)[lowest])
+    return found * sign * np.exp(-1j * (oblateness.imag + np.angle(found[:, lowest])))[:, None]
+
+
+@cache
+def _parts(mode: Mode, spheroidal: bool) -> Array:
+    """(spins, 2, coefficients) that multiply exp(i omega t) in the +m and the -m part."""
+    order, sign = -mode.order if mode.retrograde else mode.order, (-1) ** mode.degree
+    if not spheroidal or mode.parents:
+        return np.array([[_spherical(mode.degree, order), sign * _spherical(mode.degree, -order)]])
+    spins = np.minimum(1 - np.linspace(0, 1, _INTERVALS + 1) ** 2, max_spin(mode))
+    oblateness, separation = spheroidal_constants(mode, spins)
+    own = _spheroidal(mode.degree, order, oblateness, separation)
+    mirror = _spheroidal(mode.degree, -order, -oblateness.conj(), separation.conj())
+    return np.stack([own, sign * mirror.conj()], axis=1)
+
+
+def harmonic_table(modes: tuple[Mode, ...], polarization: str, spheroidal: bool) -> Array:
+    """(terms, spins, 2, coefficients) for Y+ and Yx, on equal steps of sqrt(1 - spin) if any depend on it.
+
+    `aligned` modes are one term each. Otherwise they are two circularly polarised ones, +m and -m: with their
+    harmonics if `split`, and of unit size if `generic`. Damped sinusoids are always generic.
+    """
+    terms: list[Array] = []
+    for mode in modes:
+        free = polarization == "generic" or mode.sinusoid
+        own, mirror = np.ones((2, 1, 1)) if free else np.moveaxis(_parts(mode, spheroidal), 1, 0)
+        pair = [np.stack([own, own], axis=1), np.stack([mirror, -mirror], axis=1)]
+        terms += pair if free or polarization == "split" else [pair[0] + pair[1]]
+    spins, size = max(len(term) for term in terms), max(term.shape[-1] for term in terms)
+    return np.array([np.broadcast_to(_raised(term, size), (spins, 2, size)) for term in terms], dtype=complex)

@@ -1,59 +1,82 @@
-"""The Kerr ringdown, and its no-hair deviations. With aligned polarisation,
+"""The Kerr ringdown, its deviations, and damped sinusoids. With aligned polarisation and spherical harmonics,
 
     h+ = sum A Y+ exp(-t / tau) cos(2 pi f t + phi),      hx = sum A Yx exp(-t / tau) sin(2 pi f t + phi).
 
-Split, the +m and -m parts of each mode have their own A and phi, and equal ones give the same waveform.
+With generic polarisation, a mode's +m part has Y+ = Yx = 1, its -m part Y+ = -Yx = 1, and each its own A and phi.
 """
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import kernels
 from ..arrays import Array
-from ..modes import Mode, parse_modes
+from ..modes import Mode, per_mode
 from .base import POLARIZATIONS, Model
 from .harmonics import harmonic_table
 from .parameters import Columns
 from .spectrum import spectrum_spline
+from .user_spectrum import UserSpectrum
 
-
-def per_mode(modes: Iterable[object], *quantities: str) -> list[str]:
-    """Names such as amplitude_220, phase_220, amplitude_200, phase_200."""
-    return [f"{quantity}_{mode}" for mode in modes for quantity in quantities]
-
-
-def modes_named_in(parameters: Iterable[str], quantity: str = "amplitude") -> tuple[Mode, ...]:
-    """The modes that have an `amplitude_*`, or the like, among the parameters."""
-    labels = [match[1] for name in parameters if (match := re.fullmatch(rf"{quantity}_(\d{{3,}})", str(name)))]
-    return parse_modes(labels) if labels else ()
+_UNUSED = {"no mass": 1.0, "no spin": 0.0, "no inclination": 0.0}  # columns that no user writes
 
 
 class KerrModel(Model):
-    """A sum of quasinormal modes with free amplitudes.
+    """A sum of modes with free amplitudes.
 
     Parameters
     ----------
     modes : the modes of the signal.
     antenna : (detectors, 2), F+ and Fx at psi = 0.
-    split : whether +m and -m are separate terms, labelled `220` and `2m20`.
+    polarization : `aligned`, `generic`, or `split`: aligned, but with +m and -m as separate terms.
+    harmonics : `spherical` or `spheroidal`.
+    spectrum : the dotted path of a user's function that changes the Kerr spectrum.
     """
 
-    def __init__(self, modes: tuple[Mode, ...], antenna: Array = POLARIZATIONS, split: bool = False) -> None:
-        self.modes = modes
-        self.labels = [label for mode in modes for label in (str(mode), mode.mirror_label)[: 1 + split]]
-        deviations = per_mode(self.labels, "delta_frequency", "delta_damping_time")
-        self.names = ["final_mass", "final_spin", "theta_jn", "psi", *deviations]
+    def __init__(
+        self,
+        modes: tuple[Mode, ...],
+        antenna: Array = POLARIZATIONS,
+        polarization: str = "aligned",
+        harmonics: str = "spherical",
+        spectrum: str | None = None,
+    ) -> None:
+        self.modes, self._generic = modes, polarization == "generic"
+        self.term_modes = [
+            mode for mode in modes for _ in range(2 if mode.sinusoid or polarization != "aligned" else 1)
+        ]
+        self.labels = [
+            label for mode in modes for label in (str(mode), mode.mirror_label)[: self.term_modes.count(mode)]
+        ]
+        kerr = [mode for mode in modes if not mode.sinusoid]
+        inclined = bool(kerr) and not self._generic
+        self.names = [*(["final_mass", "final_spin"] if kerr else ["no mass", "no spin"])]
+        self.names += ["theta_jn" if inclined else "no inclination", "psi"]
+        for mode in self.term_modes:
+            self.names += [
+                f"{'' if mode.sinusoid else 'delta_'}{name}_{mode}" for name in ("frequency", "damping_time")
+            ]
         self.amplitude_names = per_mode(self.labels, "amplitude", "phase")
-        self.defaults = dict.fromkeys(deviations, 0.0)
-        self._splines = np.repeat([spectrum_spline(mode) for mode in modes], 1 + split, axis=0)
-        self._harmonics = harmonic_table(modes, split)
+        self.defaults = _UNUSED | dict.fromkeys(per_mode(kerr, "delta_frequency", "delta_damping_time"), 0.0)
+        self.defaults |= {} if inclined else {"psi": 0.0}
+        self.user_spectrum = UserSpectrum(spectrum) if spectrum and kerr else None
+        if self.user_spectrum:
+            self.names += self.user_spectrum.names
+            self.defaults |= self.user_spectrum.defaults
+        self._splines = np.array([spectrum_spline(mode) for mode in self.term_modes])
+        self._free = np.array([mode.sinusoid > 0 for mode in self.term_modes])
+        self._harmonics = harmonic_table(modes, polarization, harmonics == "spheroidal")
         self._antenna = np.ascontiguousarray(antenna, dtype=float)
 
     def __call__(self, values: Array) -> tuple[Array, Array]:
-        return kernels.kerr_modes(values, self._splines, self._harmonics, self._antenna)
+        omega, response = kernels.kerr_modes(values, self._splines, self._free, self._harmonics, self._antenna)
+        if self.user_spectrum:
+            own = values[:, 4 + 2 * len(self.labels) : len(self.names)].T
+            for mode in (mode for mode in self.modes if not mode.sinusoid):
+                terms = self.terms_of(mode)
+                omega[:, terms] = self.user_spectrum(mode, omega[:, terms.start], own)[:, None]
+        return omega, response
 
     def frequencies(self, parameters: Mapping[str, Any]) -> Array:
         """omega = 2 pi f + i / tau, with the parameters' shape and then an axis of terms."""
@@ -61,9 +84,22 @@ class KerrModel(Model):
         return self(values)[0].reshape(*shape, len(self.labels))
 
     def spectrum(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
-        """Each mode's frequency (Hz) and damping time (s), by name."""
+        """Each Kerr term's frequency (Hz) and damping time (s), by name. A generic mode's are given once."""
         spectrum = {}
-        for label, omega in zip(self.labels, np.moveaxis(self.frequencies(parameters), -1, 0), strict=True):
-            spectrum[f"frequency_{label}"] = omega.real / (2 * np.pi)
-            spectrum[f"damping_time_{label}"] = 1 / omega.imag
+        omegas = np.moveaxis(self.frequencies(parameters), -1, 0)
+        for label, mode, omega in zip(self.labels, self.term_modes, omegas, strict=True):
+            if not mode.sinusoid and not (self._generic and label == mode.mirror_label):
+                spectrum[f"frequency_{label}"] = omega.real / (2 * np.pi)
+                spectrum[f"damping_time_{label}"] = 1 / omega.imag
         return spectrum
+
+    def ellipses(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """For each mode with free polarisation, the ellipse that (h+, hx) traces: its long axis, shape and angle."""
+        found = {}
+        for mode in (mode for mode in self.modes if self._generic or mode.sinusoid):
+            names = per_mode([mode, mode.mirror_label], "amplitude", "phase")
+            own, own_phase, mirror, mirror_phase = (np.asarray(parameters[name]) for name in names)
+            found[f"total_amplitude_{mode}"] = own + mirror
+            found[f"ellipticity_{mode}"] = (own - mirror) / (own + mirror + 1e-300)
+            found[f"angle_{mode}"] = (own_phase - mirror_phase) / 2 % np.pi
+        return found

@@ -8,9 +8,9 @@ import numpy as np
 from .. import kernels
 from ..arrays import Array
 from ..errors import RingdownError
-from ..modes import Mode, join_modes, parse_modes
+from ..modes import Mode, join_modes, parse_modes, per_mode
 from .base import POLARIZATIONS, Model
-from .kerr import KerrModel, per_mode
+from .kerr import KerrModel
 from .parameters import Columns, chunks
 from .surrogate import ASYMMETRIES, FITS, QUANTITIES, Surrogate, binary_columns
 
@@ -34,7 +34,8 @@ class PrecessingModel(Model):
         if set(modes) - set(MODES):
             raise RingdownError(f"The precessing template has the modes {join_modes(MODES)}, not {join_modes(modes)}.")
         self.modes, self.surrogate, self._start = modes, surrogate, start
-        self.kerr = KerrModel(modes, antenna, split=True)
+        self.kerr = KerrModel(modes, antenna, "split")
+        self.term_modes = list(modes)
         self.aligned, self._tilted = "a_1" not in given and "chi_1" in given, "iota" in given
         binary, self.defaults = binary_columns(self.aligned)
         viewing = ["total_mass", "luminosity_distance", "iota" if self._tilted else "theta_jn", "psi"]

@@ -11,27 +11,34 @@ from ..modes import Mode
 _INTERVALS = 1024
 _MAX_SPIN = 0.9997
 _TABLE_ENDS = {Mode(4, 1, 7): 0.98}  # pykerr's table jumps to another overtone at 0.99
+_RETROGRADE_END = 0.99  # beyond it, those tables have not converged
 _SLOW_SPIN = 0.01
 
 
 def max_spin(mode: Mode) -> float:
     """The largest spin for which the mode's frequency is tabulated."""
-    return _TABLE_ENDS.get(mode, _MAX_SPIN)
+    if mode.retrograde:
+        return _RETROGRADE_END
+    return min(_TABLE_ENDS.get(each, _MAX_SPIN) for each in mode.parents or [mode])
+
+
+def _arguments(mode: Mode, spins: Array) -> list[tuple[float, tuple[int, int, int]]]:
+    """pykerr holds a retrograde mode at negative spins."""
+    return [(-spin if mode.retrograde else spin, (mode.degree, mode.order, mode.overtone)) for spin in spins.tolist()]
 
 
 def _tabulated(mode: Mode, spins: Array) -> Array:
-    import pykerr
+    from pykerr.qnm import qnmomega
 
     # Scalar calls, because pykerr's array calls fail on NumPy 2.
-    unit = pykerr.qnm.MTSUN
-    real = [2 * np.pi * unit * pykerr.qnmfreq(1.0, spin, *mode) for spin in spins.tolist()]
-    imaginary = [unit / pykerr.qnmtau(1.0, spin, *mode) for spin in spins.tolist()]
-    return np.array(real) + 1j * np.array(imaginary)
+    return np.conj([qnmomega(spin, *indices) for spin, indices in _arguments(mode, spins)])
 
 
 @cache
 def spectrum_spline(mode: Mode) -> Array:
     """(intervals, 4) cubics for M (2 pi f + i / tau), highest power first, on equal steps of sqrt(1 - spin)."""
+    if mode.sinusoid or mode.parents:
+        return sum(map(spectrum_spline, mode.parents), np.zeros((_INTERVALS, 4), complex))
     nodes = np.arange(_INTERVALS + 1.0)
     spins = 1 - (nodes / _INTERVALS) ** 2
     known = spins <= max_spin(mode)
@@ -51,3 +58,13 @@ def dimensionless_frequency(mode: Mode, spins: Array) -> Array:
     """2 pi f M to about 1e-3, for checks that should not wait for the compiled kernel."""
     node = np.minimum(np.sqrt(1 - spins) * _INTERVALS + 1, _INTERVALS - 1).astype(int)
     return spectrum_spline(mode)[node, 3].real
+
+
+def spheroidal_constants(mode: Mode, spins: Array) -> tuple[Array, Array]:
+    """The oblateness a omega and the separation constant of the angular equation, for exp(-i omega t)."""
+    from pykerr.harmonics import kerr_alm
+
+    position = np.sqrt(1 - spins) * _INTERVALS
+    interval = np.minimum(position.astype(int), _INTERVALS - 1)
+    omega = np.polyval(spectrum_spline(mode)[interval].T, position - interval)
+    return spins * omega.conj(), np.array([kerr_alm(spin, *indices) for spin, indices in _arguments(mode, spins)])

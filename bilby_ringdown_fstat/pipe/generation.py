@@ -8,10 +8,9 @@ from bilby.core.utils import random
 
 from .. import kernels
 from ..likelihoods.base import RingdownLikelihood
-from ..models.kerr import KerrModel, modes_named_in
 from ..models.parameters import Columns, chunks
-from ..models.precessing import PrecessingModel
-from ..models.surrogate import load_surrogate
+from ..modes import modes_named_in
+from .injections import as_analysed, described
 
 
 def generate_ringdown_parameters(samples: Any, likelihood: Any = None, priors: Any = None) -> Any:
@@ -22,65 +21,50 @@ def generate_ringdown_parameters(samples: Any, likelihood: Any = None, priors: A
     own amplitudes and phases, which are carried to the likelihood's start time so that they can be compared
     with the posterior. `priors` is not needed.
     """
-    samples = samples.copy()
     if not isinstance(likelihood, RingdownLikelihood):
-        added = _without_likelihood(samples)
-    elif isinstance(samples, Mapping) and (modes_named_in(samples, "phase") or "final_mass" not in samples):
-        added = _for_signal(samples, likelihood)
+        added = described(samples)
+    elif isinstance(samples, Mapping) and _is_injection(samples, likelihood):
+        added, same_model = as_analysed(samples, likelihood)
+        added |= _snrs({**samples, **added}, likelihood) if same_model else {}
     else:
         derived = likelihood.derived({**likelihood.fixed, **samples}, random.rng)
         added = derived | _snrs({**samples, **derived}, likelihood) | {"start_delay": likelihood.settings.start_seconds}
-    for name, column in added.items():
-        samples[name] = column
-    return samples
+    return {**samples, **added} if isinstance(samples, Mapping) else _with_columns(samples, added)
 
 
-def _without_likelihood(signal: Any) -> dict[str, Any]:
-    modes = modes_named_in(signal, "phase")
-    added = KerrModel(modes).spectrum(signal) if modes and "final_mass" in signal else {}
-    if modes and "total_mass" in signal and "final_mass" not in signal:
-        derived = PrecessingModel(modes, signal, 0.0, load_surrogate(signal.get("surrogate"))).derived(signal)
-        added = {name: derived[name] for name in ("final_mass", "final_spin")}
-    # bilby passes an injection here first, without the likelihood. Unless it says otherwise, it starts at the peak.
-    return added | ({"start_delay": signal.get("start_delay", 0.0)} if modes and "geocent_time" in signal else {})
+def _with_columns(table: Any, columns: dict[str, Any]) -> Any:
+    if table.ndim == 1:  # one row of a posterior
+        return type(table)({**table, **columns})
+    return type(table)({**table, **{name: np.broadcast_to(column, len(table)) for name, column in columns.items()}})
 
 
-def _for_signal(signal: Mapping[str, Any], likelihood: RingdownLikelihood) -> dict[str, Any]:
-    """For a point that brings its own phases, and perhaps other modes or another model than the likelihood's."""
-    modes, start = modes_named_in(signal, "phase"), likelihood.settings.start_seconds
-    if not modes:
-        return {}  # a full-signal injection
-    delay, added = signal.get("start_delay", start), {}
-    binary = f"phase_{modes[0].mirror_label}" in signal
-    if binary:
-        surrogate = getattr(likelihood.model, "surrogate", None) or load_surrogate(None)
-        added = PrecessingModel(modes, signal, delay, surrogate).derived({**likelihood.fixed, **signal})
-    model, whole = KerrModel(modes, split=binary), {**likelihood.fixed, **signal, **added}
-    for label, omega in zip(model.labels, np.moveaxis(model.frequencies(whole), -1, 0), strict=True):
-        added[f"amplitude_{label}"] = whole[f"amplitude_{label}"] * np.exp(-omega.imag * (start - delay))
-        added[f"phase_{label}"] = (whole[f"phase_{label}"] + omega.real * (start - delay)) % (2 * np.pi)
-    for label in model.labels[1:] if "amplitude_ratio_2m20" in added else []:
-        added[f"amplitude_ratio_{label}"] = added[f"amplitude_{label}"] / added["amplitude_220"]
-    added |= model.spectrum(whole) | {"start_delay": start}
-    known = set(likelihood.model.names) <= {*whole, *added}
-    same = modes == likelihood.settings.modes and binary == isinstance(likelihood.model, PrecessingModel)
-    return added | (_snrs(whole | added, likelihood) if same and known else {})
+def _is_injection(point: Mapping[str, Any], likelihood: RingdownLikelihood) -> bool:
+    """An injection brings its own amplitudes and phases, or is a full signal."""
+    if modes_named_in(point, "phase"):
+        return "total_mass" in point or modes_named_in(point, "phase") == modes_named_in(point)
+    return "luminosity_distance" in point or not set(likelihood.model.names) <= {*point, *likelihood.fixed}
 
 
 def _snrs(samples: Mapping[str, Any], likelihood: RingdownLikelihood) -> dict[str, Any]:
-    """sqrt(<h|h>) and <d|h> / sqrt(<h|h>) of the analysed samples, in each detector and in the network."""
+    """sqrt(<h|h>) and <d|h> / sqrt(<h|h>) in each detector and in the network, and each mode's own sqrt(<h|h>)."""
     model, network = likelihood.model, likelihood.network
     values, shape = Columns(model.names + model.amplitude_names, likelihood.fixed)(samples)
-    parts = []
+    parts, modes = [], []
     for chunk in chunks(values):
         omega, response = model(chunk)
         each = [network.detector_products(index, omega, response) for index in range(len(network.segments))]
         parts.append([kernels.overlaps(products, chunk) for products in each])
+        total, amplitudes = sum(each[1:], each[0]), chunk[:, len(model.names) :]
+        for terms in map(model.terms_of, model.modes):
+            own = np.arange(2 * terms.start, 2 * terms.stop)
+            block = np.ascontiguousarray(total[:, np.append(own, -1)[:, None], own])
+            modes.append(kernels.overlaps(block, np.ascontiguousarray(amplitudes[:, own]))[1])
     overlaps = np.concatenate(parts, axis=-1)
     names = [segment.name for segment in network.segments]
     snrs = {}
     for name, (with_data, with_self) in zip([*names, "network"], [*overlaps, overlaps.sum(axis=0)], strict=True):
-        optimal = np.sqrt(np.maximum(with_self, 0))
-        snrs[f"{name}_optimal_snr"] = optimal.reshape(shape)[()]
-        snrs[f"{name}_matched_filter_snr"] = (with_data / np.where(optimal > 0, optimal, 1)).reshape(shape)[()]
-    return snrs
+        snrs[f"{name}_optimal_snr"] = optimal = np.sqrt(np.maximum(with_self, 0))
+        snrs[f"{name}_matched_filter_snr"] = with_data / np.where(optimal > 0, optimal, 1)
+    for index, mode in enumerate(model.modes):
+        snrs[f"snr_{mode}"] = np.sqrt(np.maximum(np.concatenate(modes[index :: len(model.modes)]), 0))
+    return {name: column.reshape(shape)[()] for name, column in snrs.items()}

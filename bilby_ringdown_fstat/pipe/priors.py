@@ -7,13 +7,13 @@ from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict
 from ..errors import RingdownError
 from ..likelihoods.priors import labelled
 from ..models.kerr import KerrModel
-from ..modes import parse_modes
+from ..modes import modes_named_in, parse_modes
 
 
 class RingdownPriorDict(PriorDict):
     """Ringdown priors with LaTeX labels. It adds no defaults: a likelihood, which knows the modes, does that.
 
-    A `Constraint` may name a mode's `frequency_*` or `damping_time_*`.
+    A `Constraint` may name a mode's `frequency_*`, `damping_time_*` or `amplitude_ratio_*`.
     """
 
     def __init__(self, dictionary: Any = None, filename: Any = None, conversion_function: Any = None) -> None:
@@ -40,13 +40,24 @@ class RingdownPriorDict(PriorDict):
             raise RingdownError(f"Cannot read the prior {name}: {dictionary[name]} ({error}).") from None
 
     def default_conversion_function(self, sample: Any) -> Any:
-        """Add the frequencies and damping times that constraints name."""
+        """Add what the constraints name."""
         constrained = [name.rpartition("_") for name, prior in self.items() if isinstance(prior, Constraint)]
-        labels = {mode for quantity, _, mode in constrained if quantity in ("frequency", "damping_time")}
-        if not labels:
+        if not constrained:
             return sample
-        fixed = {name: prior.peak for name, prior in self.items() if isinstance(prior, DeltaFunction)}
-        return {**sample, **KerrModel(parse_modes(labels)).spectrum({**fixed, **sample})}
+        known = {name: prior.peak for name, prior in self.items() if isinstance(prior, DeltaFunction)} | dict(sample)
+        added: dict[str, Any] = {}
+        for quantity, _, label in constrained:
+            if quantity in ("frequency", "damping_time") and not label.startswith("ds"):
+                added |= KerrModel(parse_modes(label)).spectrum(known)
+            elif quantity == "amplitude_ratio":
+                added[f"{quantity}_{label}"] = (
+                    known[f"amplitude_{label}"] / known[f"amplitude_{modes_named_in(known)[0]}"]
+                )
+            elif quantity in ("frequency_gap", "damping_time_gap"):
+                name, modes = quantity.removesuffix("_gap"), [str(mode) for mode in modes_named_in(known, "frequency")]
+                gap = known[f"{name}_{label}"] - known[f"{name}_{modes[modes.index(label) - 1]}"]
+                added[f"{quantity}_{label}"] = gap if name == "frequency" else -gap
+        return {**sample, **added}
 
     def copy(self) -> "RingdownPriorDict":
         """A copy that keeps the conversion function, and what a likelihood set aside."""

@@ -10,13 +10,13 @@ from bilby.gw.waveform_generator import WaveformGenerator
 from ..arrays import Array
 from ..errors import RingdownError, suggestion
 from ..models.base import Model
-from ..models.kerr import KerrModel, modes_named_in
 from ..models.lead_in import LEAD_IN, with_lead_in
 from ..models.parameters import Columns
 from ..models.precessing import PrecessingModel
 from ..models.spectrum import max_spin
 from ..models.surrogate import load_surrogate
-from ..modes import Mode
+from ..modes import Mode, modes_named_in
+from .injections import free_amplitude_model, is_binary_ringdown
 
 _DEFAULT_MINIMUM_FREQUENCY = 20.0  # Hz, that of bilby's and bilby_pipe's interferometers
 
@@ -33,7 +33,7 @@ def _modes(parameters: Mapping[str, Any], quantity: str) -> tuple[Mode, ...]:
 
 def _check_names(model: Model, parameters: Mapping[str, Any], prefixes: tuple[str, ...]) -> None:
     """A name with one of the `prefixes` can only be meant for the model. Others are bilby's."""
-    valid = [*model.names, *model.amplitude_names, "start_delay"]
+    valid = list(dict.fromkeys([*model.names, *model.amplitude_names, "start_delay"]))
     for name in parameters:
         if name.startswith((*prefixes, "phase_", "delta_f", "delta_d", "start")) and name not in valid:
             raise RingdownError(f"Unknown injection parameter '{name}'. {suggestion(name, valid, list_all=False)}")
@@ -56,7 +56,7 @@ def _polarizations(model: Model, frequencies: Array, parameters: Mapping[str, An
         raise RingdownError(
             "The injection needs positive masses and distance, a mass_ratio of at most 1, and spins below 1."
         )
-    for mode, omega in zip(model.modes, omegas[0], strict=True):
+    for mode, omega in zip(model.term_modes, omegas[0], strict=True):
         if omega.real > np.pi * rate:
             raise RingdownError(
                 f"The injected mode {mode}, at {omega.real / 2 / np.pi:.0f} Hz, is above the Nyquist frequency. "
@@ -77,15 +77,20 @@ def kerr_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, Array]
     ----------
     final_mass, final_spin, theta_jn : the remnant.
     amplitude_220, phase_220, ... : each mode, at the start. These decide which modes there are.
+    amplitude_2m20, phase_2m20, ... : for generic polarisation, which needs no theta_jn.
+    frequency_ds1, damping_time_ds1, amplitude_ds1, amplitude_dsm1, ... : a damped sinusoid.
+    harmonics, spectrum : optional, as in the likelihood's settings; and then the spectrum's own parameters.
     delta_frequency_220, delta_damping_time_220, ... : optional no-hair deviations.
     start_delay : seconds from `geocent_time` to the start; 0 by default.
     minimum_frequency, maximum_frequency : the detectors' band, 20 Hz to the Nyquist frequency by default.
         Before the start comes a lead-in that keeps the signal inside it (models/lead_in.py).
     """
-    model = KerrModel(_modes(parameters, "amplitude"))
+    model = free_amplitude_model(_modes(parameters, "amplitude"), parameters)
+    if parameters.get("harmonics", "spherical") not in ("spherical", "spheroidal"):
+        raise RingdownError(f"The injection's harmonics are spherical or spheroidal, not {parameters['harmonics']!r}.")
     _check_names(model, parameters, ("amplitude", "final_"))
     limit = min(map(max_spin, model.modes))
-    if not 0 <= parameters["final_spin"] <= limit:
+    if not 0 <= parameters.get("final_spin", 0) <= limit:
         raise RingdownError(f"The injection needs a final_spin from 0 to {limit}.")
     return _polarizations(model, frequency_array, parameters)
 
@@ -113,14 +118,13 @@ def precessing_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, 
 
 def either_ringdown(frequency_array: Array, **parameters: Any) -> dict[str, Array]:
     """`precessing_ringdown` or `kerr_ringdown`, whichever the parameters are for."""
-    binary = any(name.startswith("phase_") and "m" in name for name in parameters)
-    return (precessing_ringdown if binary else kerr_ringdown)(frequency_array, **parameters)
+    return (precessing_ringdown if is_binary_ringdown(parameters) else kerr_ringdown)(frequency_array, **parameters)
 
 
 class RingdownWaveformGenerator(WaveformGenerator):
     """A bilby waveform generator that passes on every mode's parameters, whichever modes there are.
 
-    Unless a source model is given, it is `precessing_ringdown` if there is a phase such as `phase_2m20`, and
+    Unless a source model is given, it is `precessing_ringdown` if there is a `total_mass` and a `phase_2m20`, and
     else `kerr_ringdown`. As everywhere in bilby, the first sample of `time_domain_strain` is at `geocent_time`,
     and earlier times wrap round to the end.
     """

@@ -22,11 +22,10 @@ from ..studies.scan import SIGNIFICANCE
 from ..studies.summary import headline_parameters, interval, log10_bayes_factors, model_names, read_table
 from ..studies.trials import TRIALS
 from ..studies.variants import SPINS, model_name, parse_model
-from . import binary, comparisons, remnant, strain, trials, violins
-from .figure import Saved
+from . import binary, comparisons, strain, trials
+from .figure import Saved, Table
+from .models import MOST_CONTOURS, evenly, model_items
 from .sources import Source, read_source
-
-_MOST_VIOLINS, _MOST_CONTOURS = 25, 7  # start times in one figure; more are thinned evenly
 
 
 @dataclass(frozen=True)
@@ -41,33 +40,12 @@ class Choices:
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, and then any sentences, figures and table. The table's numbers have `digits` decimals."""
+    """A heading, and then any sentences, what `draw` makes, and a table."""
 
     title: str
-    draw: Callable[[], list[Saved]] = list
-    table: pd.DataFrame | None = None
+    draw: Callable[[], Sequence[Saved | Table]] = list
+    table: Table | None = None
     notes: Sequence[str] = ()
-    digits: int = 1
-
-
-def _evenly(count: int, most: int) -> list[int]:
-    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()
-
-
-def _model_figures(
-    source: Source, model: str, full_signal: Mapping[str, pd.DataFrame], reference_time: tuple[str, float], folder: Path
-) -> list[Saved]:
-    rows = source.table[(model_names(source.table) == model) & (source.table["error"] == "")].sort_values(
-        "start_seconds"
-    )
-    rows = rows.iloc[_evenly(len(rows), _MOST_VIOLINS)]
-    posteriors = [read_result(source.folder / file).posterior for file in rows["file"]]
-    contoured = {rows["start"].iloc[index]: posteriors[index] for index in _evenly(len(rows), _MOST_CONTOURS)}
-    return [
-        *remnant.mass_and_spin(model, contoured, full_signal, folder),
-        *violins.amplitudes(model, rows, posteriors, reference_time, folder),
-        *violins.no_hair(model, rows, posteriors, folder),
-    ]
 
 
 def _references(given: Sequence[str], models: list[str]) -> list[str]:
@@ -105,7 +83,9 @@ def _comparisons(source: Source, done: pd.DataFrame, references: list[str], fold
         yield Section("Against noise", partial(comparisons.bayes_factors, done, None, folder))
     if source.robustness is not None:
         spread = robustness.spread(robustness.comparisons(source.robustness, references[0]))
-        yield Section("Robustness", partial(comparisons.robustness, source.robustness, references[0], folder), spread)
+        yield Section(
+            "Robustness", partial(comparisons.robustness, source.robustness, references[0], folder), Table(spread)
+        )
 
 
 def _binaries(
@@ -113,8 +93,10 @@ def _binaries(
 ) -> Iterator[Section]:
     binaries = done[done["variant"].str.startswith(SPINS)]
     if binaries["variant"].str.startswith("precessing").any():
-        yield Section("Aligned against precessing, log10 B", table=binary.precession_table(binaries, source.folder))
-    for start in starts.iloc[_evenly(len(starts), _MOST_CONTOURS)] if len(binaries) else []:
+        yield Section(
+            "Aligned against precessing, log10 B", table=Table(binary.precession_table(binaries, source.folder))
+        )
+    for start in starts.iloc[evenly(len(starts), MOST_CONTOURS)] if len(binaries) else []:
         rows = binaries[binaries["start"] == start]
         draw = partial(binary.corners, rows, source.folder, choices.component_masses, folder)
         yield Section(f"Binary from {start}", draw)
@@ -164,8 +146,11 @@ def scan_content(path: Path, choices: Choices, folder: Path) -> dict[str, Any]:
         Section("Strain", partial(strain.reconstruction, result, best, folder)),
         Section("Noise check", partial(comparisons.noise_check, done, folder), notes=[_noise_note(best, described)]),
         *(
-            Section(f"Model {model}", partial(_model_figures, source, model, choices.full_signal, carried_to, folder))
-            for model in models
+            Section(
+                f"Model {model}",
+                partial(model_items, model, rows, source.folder, choices.full_signal, carried_to, folder),
+            )
+            for model, rows in done.groupby(model_names(done), sort=False)
         ),
     ]
     corrected = sections[0].title == "False-alarm probability"
@@ -191,7 +176,11 @@ def campaign_content(path: Path, folder: Path) -> dict[str, Any]:
     scores, each = read_table(path / CAMPAIGN), read_table(path / TRIALS)
     shown = [name for name in ("start", "snr", "trials", *trials.SCORES) if name in scores]
     sections = [
-        Section(f"Model {model}", partial(_campaign_figures, scores, each, str(model), folder), rows[shown], digits=2)
+        Section(
+            f"Model {model}",
+            partial(_campaign_figures, scores, each, str(model), folder),
+            Table(rows[shown], format=".2f"),
+        )
         for model, rows in scores.groupby("model", sort=False)
     ]
     lead = (

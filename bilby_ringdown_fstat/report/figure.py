@@ -39,6 +39,15 @@ class Saved:
     caption: str
 
 
+@dataclass(frozen=True)
+class Table:
+    """A table for the page, with a `format` for its numbers."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    format: str = ".1f"
+
+
 @contextmanager
 def drawing(stem: Path, width: float, height: float) -> Iterator[Figure]:
     """A figure of this size in inches, saved on leaving. The user's matplotlib settings do not affect it."""

@@ -13,11 +13,11 @@ from ..studies.campaign import CAMPAIGN
 from ..studies.scan import SUMMARY
 from ..studies.workers import run_all
 from .content import Choices, Section, campaign_content, scan_content
-from .figure import Saved
+from .figure import Saved, Table
 
 
-def _draw(sections: list[Section], index: int) -> list[Saved]:
-    return sections[index].draw()
+def _draw(sections: list[Section], index: int) -> list[Saved | Table]:
+    return [*sections[index].draw(), *filter(None, [sections[index].table])]
 
 
 def _embedded(saved: Saved) -> dict[str, str]:
@@ -40,9 +40,11 @@ def write_report(path: Path, outdir: Path | None, choices: Choices, workers: int
     for outcome in drawn.values():
         if isinstance(outcome, BaseException):
             raise outcome
-    figures = [[_embedded(saved) for saved in drawn[index]] for index in range(len(sections))]
+    items = [drawn[index] for index in range(len(sections))]
+    content["figures"] = [[_embedded(item) for item in each if isinstance(item, Saved)] for each in items]
+    content["tables"] = [[item for item in each if isinstance(item, Table) and len(item.frame)] for each in items]
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
-    page = environment.get_template("page.html").stream(**content, figures=figures, version=__version__)
+    page = environment.get_template("page.html").stream(**content, version=__version__)
     with replacing(folder / "report.html") as draft:
         page.dump(str(draft), encoding="utf-8")
     return folder / "report.html"

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from ..arrays import Array
 from ..labels import latex_label
+from ..studies.diagnostics import has_remnant
 from ..studies.regions import REMNANT, Density, padded
 from .figure import COLOURS, Saved, drawing, model_label, plain
 
@@ -30,7 +31,7 @@ def mass_and_spin(
     model: str, posteriors: Mapping[str, pd.DataFrame], full_signal: Mapping[str, pd.DataFrame], folder: Path
 ) -> list[Saved]:
     """One model at several start times, over the full-signal samples."""
-    if any(posterior[REMNANT].nunique().min() < 3 for posterior in posteriors.values()):
+    if not all(map(has_remnant, posteriors.values())):
         return []
     stem, handles = folder / f"{model}_mass_spin", list[Any]()
     with drawing(stem, 5.6, 4.3) as figure:

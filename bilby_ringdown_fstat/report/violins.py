@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from ..arrays import Array
 from ..labels import latex_label
+from ..modes import per_mode
 from ..studies.variants import is_deviation
 from .figure import COLOURS, Saved, drawing, mark_starts, start_axis
 
@@ -43,6 +44,7 @@ def carried(posterior: pd.DataFrame, mode: str, seconds: float) -> tuple[Array, 
     amplitude, phase, frequency, damping_time = (
         posterior[f"{name}_{mode}"].to_numpy() for name in ("amplitude", "phase", "frequency", "damping_time")
     )
+    amplitude = np.asarray(posterior.get(f"total_amplitude_{mode}", amplitude))
     return np.log10(amplitude + 1e-40) - seconds / damping_time / np.log(10), phase + 2 * np.pi * frequency * seconds
 
 
@@ -80,18 +82,25 @@ def amplitudes(
     return [Saved(stem, f"{caption} Dots are medians and bars 90% intervals.")]
 
 
-def no_hair(model: str, rows: pd.DataFrame, posteriors: Sequence[pd.DataFrame], folder: Path) -> list[Saved]:
-    """Mass, spin and each deviation, for a model that has any."""
-    names = ["final_mass", "final_spin", *filter(is_deviation, rows["variant"].iloc[0].split("+"))]
-    if len(names) == 2:
+def spectrum(model: str, rows: pd.DataFrame, posteriors: Sequence[pd.DataFrame], folder: Path) -> list[Saved]:
+    """Whatever frees the spectrum, with the mass and spin: deviations, a theory's parameters, and damped sinusoids."""
+    row = rows.iloc[0]
+    sinusoids = per_mode([mode for mode in row["modes"].split("+") if "ds" in mode], "frequency", "damping_time")
+    deviations = list(filter(is_deviation, row["variant"].split("+")))
+    free = [
+        name for name in (*deviations, *row.get("theory_parameters", "").split(), *sinusoids) if name in posteriors[0]
+    ]
+    if not free:
         return []
-    stem, (positions, axis_label) = folder / f"{model}_no_hair", start_axis(rows)
+    names = [name for name in ("final_mass", "final_spin") if name in posteriors[0]] + free
+    stem, (positions, axis_label) = folder / f"{model}_{'no_hair' if deviations else 'spectrum'}", start_axis(rows)
     with drawing(stem, 4.2, 0.4 + 1.45 * len(names)) as figure:
-        axes = figure.subplots(len(names), sharex=True)
+        axes = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
         for axis, name in zip(axes, names, strict=True):
             _violins(axis, positions, [posterior[name].to_numpy() for posterior in posteriors], COLOURS[0])
             axis.set_ylabel(latex_label(name))
-        for axis in axes[2:]:
-            axis.axhline(0, color="0.3", linestyle="--", linewidth=0.8)
+            if name in deviations:
+                axis.axhline(0, color="0.3", linestyle="--", linewidth=0.8)
         axes[-1].set_xlabel(axis_label)
-    return [Saved(stem, f"{model}: the no-hair test. A Kerr black hole lies on the dashed line.")]
+    caption = "the no-hair test. A Kerr black hole lies on the dashed line" if deviations else "its spectrum"
+    return [Saved(stem, f"{model}: {caption}.")]

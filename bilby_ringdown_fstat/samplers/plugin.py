@@ -122,9 +122,9 @@ class RingdownBatch(Sampler):
             outer, self._sample(guide.log_likelihood_ratio, outer, Goal(effective_samples=20_000), free=True).points
         )
         weights = 1.0
-        for key, column in guide.draw(parameters, random.rng).items():
-            parameters[key] = column
-            density = self.priors[key].prob(column)
+        parameters |= guide.draw(parameters, random.rng)
+        for key in (key for key in keys if key not in outer):
+            density = self.priors[key].prob(parameters[key])
             weights = weights * density / (density.max() or 1.0)
         return np.transpose([self.priors[key].cdf(parameters[key]) for key in keys]), np.asarray(weights)
 

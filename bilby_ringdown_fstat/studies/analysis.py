@@ -131,7 +131,7 @@ def expected_seconds(study: Study, likelihood: RingdownLikelihood) -> float:
     if study.arguments.sampler != NAME:
         return 600.0
     collapsed = likelihood.collapsed(likelihood.priors)
-    dimensions = len(set(likelihood.priors.non_fixed_keys) - set(collapsed.integrated if collapsed else ()))
+    dimensions = len(set(likelihood.priors.non_fixed_keys) - set(collapsed.integrated if collapsed else []))
     points, evaluate = (
         likelihood.priors.sample_subset(likelihood.priors.keys(), 500),
         (collapsed or likelihood).log_likelihood_ratio,

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,22 @@ def parse(ini: Path, overrides: Sequence[str], top_level: bool = False) -> Any:
     return arguments
 
 
+def given_options(words: Sequence[str]) -> tuple[Any, dict[str, str]]:
+    """bilby_pipe's namespace for command-line `words` alone, and the words as lines of an ini file."""
+    from bilby_pipe.parser import create_parser
+
+    with NamedTemporaryFile(suffix=".ini") as empty:
+        arguments, unknown = create_parser().parse_known_args([empty.name, *words])
+    if unknown:
+        raise RingdownError(f"bilby_pipe has no option {unknown[0]!r}.")
+    lines = {}
+    for word, following in zip(words, [*words[1:], "--"], strict=False):
+        if word.startswith("--"):
+            name, _, value = word[2:].partition("=")
+            lines[name.replace("_", "-")] = value or ("True" if following.startswith("--") else following.strip())
+    return arguments, lines
+
+
 def _sampler_options(arguments: Any, inputs: Any) -> dict[str, Any]:
     inputs.request_cpus = 1
     inputs.sampler = arguments.sampler
@@ -122,6 +139,11 @@ def load_study(ini: Path, overrides: Sequence[str] = ()) -> Study:
     """Read the file, with bilby_pipe's command-line `overrides`, and fetch or simulate its data."""
     with reading():
         return _load(parse(ini, overrides))
+
+
+def data_source(arguments: Any) -> Any:
+    """bilby_pipe's data generation for these options, before it has read anything."""
+    return by_path(HOOKS["generation_input_class"])(copy.copy(arguments), [], create_data=False)
 
 
 def at_rate(study: Study, rate: float) -> Any:

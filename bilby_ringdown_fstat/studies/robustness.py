@@ -45,7 +45,7 @@ def _priors(study: Study) -> Iterator[Variation]:
     bounded = {
         name: prior
         for name, prior in study.priors.items()
-        if name.startswith("amplitude") and isinstance(prior, Uniform | PowerLaw)
+        if name.startswith("amplitude") and "ratio" not in name and isinstance(prior, Uniform | PowerLaw)
     }
     for factor in (0.2, 5):
         scaled = {name: copy.copy(prior) for name, prior in bounded.items() if factor * prior.maximum > prior.minimum}
@@ -125,5 +125,6 @@ def spread(compared: pd.DataFrame) -> pd.DataFrame:
         for name, index in (("lowest", values.idxmin()), ("highest", values.idxmax())):
             cause = f"{group.at[index, 'choice']} {group.at[index, 'value']}".strip() or "as written"
             row |= {name: values[index], f"{name} with": cause}
-        rows.append(row | {"mass from": group["final_mass_50"].min(), "mass to": group["final_mass_50"].max()})
+        masses = group.get("final_mass_50", pd.Series([np.nan]))
+        rows.append(row | {"mass from": masses.min(), "mass to": masses.max()})
     return pd.DataFrame(rows)

@@ -107,11 +107,10 @@ def from_prior(likelihood: RingdownLikelihood) -> Draw:
     return lambda: of_model(likelihood, likelihood.draw_from_prior())
 
 
-def _waveform_arguments(study: Study, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the ini file's injection settings, and else those that the samples were made with."""
+def waveform_arguments(arguments: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of bilby_pipe's injection settings, and else those that the samples were made with."""
     from bilby_pipe.utils import convert_string_to_dict
 
-    arguments = study.arguments
     chosen = {"waveform_approximant": binaries.APPROXIMANT, "reference_frequency": 1.0 * arguments.reference_frequency}
     chosen |= {name: type(default)(stored[name]) for name, default in chosen.items() if name in stored}
     if arguments.injection_waveform_approximant:
@@ -127,7 +126,7 @@ def from_population(path: Path, study: Study, likelihood: RingdownLikelihood) ->
     if is_full_signal(priors):
         from bilby.gw.prior import BBHPriorDict
 
-        priors, arguments = BBHPriorDict(dict(priors)), _waveform_arguments(study, {})
+        priors, arguments = BBHPriorDict(dict(priors)), waveform_arguments(study.arguments, {})
         return lambda: Signal(_placed(PriorDict.sample(priors), likelihood), arguments)
     delay = {"start_delay": min(likelihood.settings.start_seconds, 0.0)}
     return lambda: Signal(_placed(delay | priors.sample(), likelihood), likelihood.settings.waveform_arguments())
@@ -165,7 +164,11 @@ def from_full_signal(
     Whole samples then keep their distance and their scatter in time, and are moved together so that their
     median peak reaches the first detector when the analysis's does. Others get the SNR of one of the fits.
     """
-    arguments, source, first = _waveform_arguments(study, samples.attrs), likelihood.source, study.interferometers[0]
+    arguments, source, first = (
+        waveform_arguments(study.arguments, samples.attrs),
+        likelihood.source,
+        study.interferometers[0],
+    )
     whole = {*BINARY, "ra", "dec", "psi", "geocent_time"} <= set(samples)
 
     def arrival(time: float, place: Any) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import RingdownError
+from ..modes import per_mode
 from ..pipe.evidence import full_log_bayes_factor
 from ..samplers.weights import effective_size
 from ..settings import Settings
@@ -23,7 +24,7 @@ _LEADING = [
     "log10_bayes_factor_vs_first",
     "effective_samples",
 ]
-TEXT_COLUMNS = ["model", "modes", "variant", "start", "choice", "value", "file", "error"]
+TEXT_COLUMNS = ["model", "modes", "variant", "start", "choice", "value", "theory_parameters", "file", "error"]
 
 
 def best_sample(posterior: pd.DataFrame) -> pd.Series:
@@ -51,10 +52,12 @@ def summarise(result: Any) -> dict[str, Any]:
         "log_bayes_factor_err": float(result.log_evidence_err),
         "effective_samples": round(min(effective_size(repeats), result.meta_data.get("effective_samples", np.inf))),
     }
+    if "spectrum_parameters" in described:
+        row["theory_parameters"] = described["spectrum_parameters"]
     if "outside_training_range" in posterior:
         row["outside_training_range"] = float(posterior["outside_training_range"].mean())
     names = [name for name in posterior.select_dtypes("floating") if name not in _NOT_SUMMARISED]
-    names = [name for name in names if not name.startswith("latent_")]
+    names = [name for name in names if not name.startswith(("latent_", "amplitude_quantile"))]
     names.sort(key=lambda name: (not name.startswith("final"), name.endswith("snr"), name))
     best, points = best_sample(posterior), np.quantile(posterior[names], [0.05, 0.5, 0.95], axis=0)
     for name, (low, median, high) in zip(names, points.T.tolist(), strict=True):
@@ -96,8 +99,12 @@ def read_table(path: Any) -> pd.DataFrame:
 def headline_parameters(row: Mapping[str, Any]) -> list[str]:
     """Those that a short summary of this row shows."""
     binary = ["total_mass", "mass_ratio", "luminosity_distance", "chi_eff", "chi_p"]
-    amplitudes = [f"amplitude_{mode}" for mode in row["modes"].split("+")]
-    deviations = filter(is_deviation, row["variant"].split("+"))
+    modes, amplitudes = row["modes"].split("+"), []
+    for mode in modes:
+        spectrum = ["frequency", "damping_time"] if mode.startswith("ds") else []
+        free = np.isfinite(row.get(f"ellipticity_{mode}_50", np.nan))
+        amplitudes += per_mode([mode], *spectrum, *(["total_amplitude", "ellipticity"] if free else ["amplitude"]))
+    deviations = [*filter(is_deviation, row["variant"].split("+")), *str(row.get("theory_parameters") or "").split()]
     names = ["final_mass", "final_spin", *deviations, *binary, *amplitudes, "network_matched_filter_snr"]
     return [name for name in names if np.isfinite(row.get(f"{name}_50", np.nan))]
 
@@ -105,7 +112,7 @@ def headline_parameters(row: Mapping[str, Any]) -> list[str]:
 def interval(row: Mapping[str, Any], name: str) -> str:
     """The median and 90% interval, to two digits of its width."""
     low, median, high = (row[f"{name}_{point}"] for point in ("05", "50", "95"))
-    if name.startswith("amplitude"):
+    if name.startswith(("amplitude", "total_amplitude")):
         return f"{median:.2e} ({low:.2e} to {high:.2e})"
     digits = max(0, 1 - int(np.floor(np.log10((high - low) / 2)))) if high > low else 3
     return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"

@@ -44,14 +44,14 @@ def parse_model(text: str, default_modes: Any) -> tuple[tuple[Mode, ...], tuple[
     words = [word.strip().replace("-", "_") for word in text.split("+")]
     terms = ordered(word for word in words if is_deviation(word) or word in (*SPINS, MEANS))
     labels = [word for word in words if word not in terms]
-    if any(re.match("[a-zA-Z]", label) for label in labels):
+    if any(re.match("(?!ds[0-9])[a-zA-Z]", label) for label in labels):
         raise RingdownError(
             f"Cannot read the model '{text}'. Join with + its modes, and any of delta_frequency_<mode>, "
             f"delta_damping_time_<mode>, {', '.join(SPINS)} and {MEANS}."
         )
     modes = parse_modes(labels or default_modes)
     for term in filter(is_deviation, terms):
-        if mode_of(term) not in set(map(str, modes)):
+        if mode_of(term) not in {str(mode) for mode in modes if not mode.sinusoid}:
             raise RingdownError(f"{text}: {term} needs the mode {mode_of(term)}.")
     return modes, terms
 

@@ -47,8 +47,10 @@ def test_schwarzschild_limit_holds_for_every_order(mode, omega):
 def test_spectrum_follows_pykerr_without_jumps(degree, order, rng):
     for mode in (Mode(degree, order, overtone) for overtone in (0, 3, 7)):
         for spin in rng.uniform(0.02, 0.95, 5):
-            rate = 1 / pykerr.qnmtau(1.0, spin, *mode)
-            expected = (2 * np.pi * pykerr.qnmfreq(1.0, spin, *mode) + 1j * rate) * pykerr.qnm.MTSUN
+            rate = 1 / pykerr.qnmtau(1.0, spin, degree, order, mode.overtone)
+            expected = (
+                2 * np.pi * pykerr.qnmfreq(1.0, spin, degree, order, mode.overtone) + 1j * rate
+            ) * pykerr.qnm.MTSUN
             assert dimensionless(mode, spin) == pytest.approx(expected, abs=1e-5)
         steps = np.diff(dimensionless(mode, np.linspace(0, min(max_spin(mode), 0.995), 50_000)))
         assert np.abs(steps).max() < 0.002

@@ -1,0 +1,106 @@
+"""The `ringdown` package beside us, on the same conditioned strain, covariance and priors. One core.
+
+    python -m benchmarks.peers PYTHON OUTDIR [CASE ...]
+
+PYTHON is an interpreter that has `ringdown`. Its runs are kept in OUTDIR, and reused.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import bilby
+import numpy as np
+from bilby.core.prior import Uniform
+from threadpoolctl import threadpool_limits
+
+from bilby_ringdown_fstat import FStatisticLikelihood, generate_ringdown_parameters
+from tests import events, reference
+
+UNIT = 1e-21
+
+
+def gw150914():
+    ifos, settings, stated = events.gw150914()
+    priors = events.priors(**stated | dict(amplitude=None, amplitude_scale=Uniform(0, 1e-20)))
+    return FStatisticLikelihood(ifos, priors, settings | dict(polarization="generic"))
+
+
+def gw231123(polarization="generic"):
+    priors = events.priors(amplitude=None, amplitude_scale=Uniform(0, 5e-20))
+    settings = events.SETTINGS | events.AS_CONDITIONED | dict(polarization=polarization)
+    return FStatisticLikelihood(events.gw231123_conditioned(), priors, settings)
+
+
+CASES = {"GW150914": gw150914, "GW231123": gw231123, "GW231123_aligned": lambda: gw231123("aligned")}
+
+
+def theirs(python, likelihood, stem):
+    if not stem.with_suffix(".json").exists():
+        dense, priors = reference.DenseLikelihood.like(likelihood), likelihood.priors
+        limits = dict(m_min=priors["final_mass"].minimum, m_max=priors["final_mass"].maximum, chi_max=0.99)
+        limits["a_scale_max"] = priors["amplitude_scale_220"].maximum / UNIT
+        limits |= dict(cosi_min=-1, cosi_max=1) if "theta_jn" in priors else {}
+        np.savez(
+            stem,
+            modes=[(mode.degree, mode.order, mode.overtone) for mode in likelihood.settings.modes],
+            priors=json.dumps(limits),
+            times=[times for _, _, times, _ in dense.detectors],
+            strain=[segment.strain for segment in likelihood.network.segments],
+            factors=[factor for factor, *_ in dense.detectors],
+            antenna=[antenna(likelihood.fixed["psi"]) for *_, antenna in dense.detectors],
+        )
+        command = [python, Path(__file__).with_name("peer_ringdown.py"), stem.with_suffix(".npz")]
+        stem.with_suffix(".json").write_bytes(
+            subprocess.check_output(command, stderr=subprocess.DEVNULL).splitlines()[-1]
+        )
+    run = json.loads(stem.with_suffix(".json").read_text())
+    found = {name: np.array(values) for name, values in run["samples"].items()}
+    samples = dict(final_mass=found["m"], final_spin=found["chi"])
+    for index, mode in enumerate(likelihood.settings.modes):
+        samples[f"amplitude_scale_{mode}"] = UNIT * found["a_scale"][:, index]
+        if "theta_jn" in likelihood.priors:
+            samples |= {f"amplitude_{mode}": UNIT * found["a"][:, index], "theta_jn": np.arccos(found["cosi"])}
+        else:
+            samples[f"total_amplitude_{mode}"] = UNIT * found["a"][:, index]
+            samples[f"ellipticity_{mode}"] = found["ellip"][:, index]
+    return run["seconds"], run["effective"], samples
+
+
+def ours(likelihood):
+    """The median of five, with the amplitudes drawn."""
+    seconds = []
+    for seed in range(6):
+        start = time.process_time()
+        result = events.batch_result(likelihood, seed=seed)
+        posterior = generate_ringdown_parameters(result.posterior, likelihood)
+        seconds.append(time.process_time() - start)
+    return np.median(seconds[1:]), result.meta_data["effective_samples"], posterior
+
+
+def compare(python, outdir, name):
+    likelihood = CASES[name]()
+    (slow, few, other), (fast, many, own) = theirs(python, likelihood, outdir / name), ours(likelihood)
+    print(f"\n{name}: {many:.0f} effective samples in {fast:.2f} s against {few:.0f} in {slow:.0f} s, ", end="")
+    print(f"{many / fast / (few / slow):.0f} times the rate\n\n| | Ours | `ringdown` | Medians apart / width |")
+    for parameter, samples in other.items():
+        points = [np.quantile(each, [0.05, 0.5, 0.95]) for each in (own[parameter], samples)]
+        cells = [", ".join(f"{value:.3g}" for value in each) for each in points]
+        print(f"| {parameter} | {' | '.join(cells)} | {abs(points[0][1] - points[1][1]) / np.ptp(points[1]):.3f} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("python")
+    parser.add_argument("outdir", type=Path)
+    parser.add_argument("cases", nargs="*", help=", ".join(CASES))
+    options = parser.parse_args()
+    options.outdir.mkdir(parents=True, exist_ok=True)
+    bilby.core.utils.logger.setLevel("ERROR")
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    with threadpool_limits(1):
+        for case in options.cases or CASES:
+            compare(options.python, options.outdir, case)

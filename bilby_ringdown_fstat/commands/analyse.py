@@ -1,0 +1,101 @@
+"""The commands that run analyses, here or in a DAG."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from ..errors import RingdownError
+from ..studies import jobs, robustness
+from ..studies.background import Background
+from ..studies.campaign import Campaign
+from ..studies.full_signal import read_full_signal
+from ..studies.ini import Study, load_study
+from ..studies.plan import plan, with_null
+from ..studies.scan import Scan
+from ..studies.summary import headline_parameters, interval, summarise
+from ..studies.work import Work, run_here
+from .present import write_page
+
+
+def run(options: Namespace, overrides: list[str]) -> int:
+    study = load_study(options.ini, overrides)
+    analysis, *others = plan(study.ringdown, study.priors, [], [])
+    if others:
+        raise RingdownError("`start` is one delay. For a range, use bilby_ringdown scan --start.")
+    work, label = Scan(study, [analysis], Path(study.arguments.outdir)), study.arguments.label
+    stored = work.stored_result(analysis, label)
+    row = summarise(stored or work.new_result(analysis, work.outdir, label))
+    print(f"{label}: {analysis.model} from {analysis.start}, {row['effective_samples']} effective samples")
+    print(f"ln Bayes factor against noise: {row['log_bayes_factor']:.2f} +/- {row['log_bayes_factor_err']:.2f}")
+    print("Medians and 90% intervals:")
+    for name in headline_parameters(row):
+        print(f"  {name:28}{interval(row, name)}")
+    if "outside_training_range" in row:
+        print(f"Outside the range of the surrogate's simulations: {row['outside_training_range']:.0%} of the posterior")
+    note = " (stored earlier, from the same data and settings)" if stored else ""
+    print(f"Result{note}: {work.outdir / work.file(analysis, label)}")
+    return 0
+
+
+def _works(options: Namespace, study: Study, full_signal: dict[str, Any]) -> tuple[list[Work], Any]:
+    """What `scan`, `background` or `campaign` has to do, and one of its analyses."""
+    analyses, outdir = plan(study.ringdown, study.priors, options.modes, options.start), Path(study.arguments.outdir)
+    if options.command == "scan":
+        varied = robustness.with_variations(study, analyses, full_signal) if options.robustness else analyses
+        return [Scan(study, varied, outdir).prepare()], analyses[0]
+    span = (options.span or ()) if options.noise == "off-source" else None
+    if options.command == "background":
+        event = Scan(study, with_null(study.ringdown, study.priors, options.null, analyses), outdir).prepare()
+        return [event, Background(event, options.trials, full_signal, span)], analyses[0]
+    if len(full_signal) + bool(options.population) > 1:
+        raise RingdownError("A campaign has one population: a --population file, or one set of --imr samples.")
+    population = next(iter(full_signal.values()), options.population)
+    chosen = (options.trials, population, options.snr, options.threshold, span, options.peak == "face-on")
+    return [Campaign(study, analyses, outdir, *chosen)], analyses[0]
+
+
+def _print(outcomes: Any) -> int:
+    succeeded = True
+    for text, fine in outcomes:
+        print(text, flush=True)
+        succeeded &= fine
+    return 0 if succeeded else 1
+
+
+def scan(options: Namespace, overrides: list[str]) -> int:
+    if options.submit:
+        from ..studies import dag
+
+        cluster = dag.cluster_options(options.ini, overrides)
+    full_signal, study = read_full_signal(options.imr), load_study(options.ini, overrides)
+    jobs.refuse_if_running(Path(study.arguments.outdir))
+    works, analysis = _works(options, study, full_signal)
+    for work in works:
+        jobs.salvage(work)
+    if options.submit:
+        print(dag.submit(works, analysis, cluster, options.job_minutes, full_signal))
+        return 0
+    return _print(run_here(work, options.workers) for work in works)
+
+
+background = campaign = scan
+
+
+def job(options: Namespace, overrides: list[str]) -> int:
+    """The steps that a DAG runs."""
+    if options.step == "run":
+        jobs.run_job(int(options.target), options.workers)
+        return 0
+    if options.step == "finish":
+        planned = jobs.load_plan(Path())
+        status = _print(jobs.finish(planned))
+        write_page(planned.works[0].outdir, None, options.workers, full_signal=planned.full_signal)
+        return status
+    result = Path(options.target)
+    write_page(result, result.parents[1] / "report" / result.stem.removesuffix("_result"), 1)
+    # HTCondor would send its copy of the result back over the original, which an eviction could then cut short.
+    scratch = os.environ.get("_CONDOR_SCRATCH_DIR")
+    if scratch and result.resolve().is_relative_to(Path(scratch).resolve()) and Path(scratch, ".job.ad").exists():
+        result.unlink()
+    return 0

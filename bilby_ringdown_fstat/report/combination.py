@@ -1,0 +1,32 @@
+"""One deviation across several events."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from ..labels import latex_label
+from ..studies.combine import Combination
+from .figure import COLOURS, drawing
+
+
+def combination(found: Combination, stem: Path) -> None:
+    """Each event, their joint value and a new event's; and the population's width."""
+    ends = np.quantile(np.concatenate([*found.events.values(), found.joint]), [0.002, 0.998])
+    curves = [(values, "0.7", 0.7, "Each event") for values in found.events.values()]
+    curves += [
+        (found.population["value"].to_numpy(), COLOURS[1], 1.4, "Population"),
+        (found.joint, COLOURS[0], 1.4, "Joint"),
+    ]
+    with drawing(stem, 7, 2.9) as figure:
+        left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+        handles = {}
+        for values, colour, width, label in curves:
+            counts, edges = np.histogram(values, 60, density=True)
+            smooth = ndimage.gaussian_filter1d(counts, 1.2)
+            (handles[label],) = left.plot((edges[1:] + edges[:-1]) / 2, smooth, color=colour, linewidth=width)
+        left.axvline(0, color="0.3", linestyle="--", linewidth=0.8)
+        left.set(xlabel=latex_label(found.parameter), ylabel="Density", xlim=ends, ylim=(0, None))
+        left.legend(handles.values(), handles)
+        right.hist(found.population["width"], 40, density=True, color=COLOURS[1], histtype="stepfilled", alpha=0.6)
+        right.set(xlabel="Width of the population", xlim=(0, None))

@@ -1,0 +1,70 @@
+"""Does the fit hold? Each mode's strength, the residuals, and agreement with the full signal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage, stats
+
+from ..arrays import Array
+from .regions import REMNANT, Density
+from .stored_model import lifetime, whitened
+from .summary import best_sample
+
+
+def zero_level(amplitudes: Array) -> float:
+    """The share of the posterior in the smallest highest-density interval that reaches an amplitude of 0."""
+    counts, edges = np.histogram(amplitudes, 200, (0, float(np.quantile(amplitudes, 0.999))))
+    width = 0.9 * stats.iqr(amplitudes) / 1.34 * len(amplitudes) ** -0.2 / edges[1]
+    density = ndimage.gaussian_filter1d(counts.astype(float), max(width, 1), mode="reflect")
+    return float(np.mean(np.interp(amplitudes, edges[:-1], density) > density[0]))
+
+
+def mode_strengths(posterior: pd.DataFrame, modes: list[str]) -> list[dict[str, Any]]:
+    """For each mode: its own SNR's 5, 50 and 95% points, its amplitude over its error, and `zero_level`."""
+    rows = []
+    for mode in modes:
+        amplitude = posterior.get(f"total_amplitude_{mode}", posterior[f"amplitude_{mode}"]).to_numpy()
+        snr = np.quantile(posterior.get(f"snr_{mode}", np.nan), [0.05, 0.5, 0.95])
+        varies = np.ptp(amplitude) > 0
+        sigmas, level = (np.median(amplitude) / amplitude.std(), zero_level(amplitude)) if varies else (np.nan, np.nan)
+        rows.append({"mode": mode, "snr": snr, "sigmas": sigmas, "zero_level": level})
+    return rows
+
+
+def residual_tests(result: Any) -> pd.DataFrame:
+    """p-values for what the highest-likelihood sample leaves, in each detector that has noise.
+
+    Outside the band the PSD is raised on purpose, so the first three tests use the residual's in-band spectrum.
+    """
+    described, rows = result.meta_data["likelihood"], {}
+    for name, white in whitened(result, best_sample(result.posterior).to_frame().T).items():
+        detector, residual = described["detectors"][name], white.data - white.waveforms[0]
+        frequencies = np.fft.rfftfreq(len(residual), 1 / described["sampling_frequency"])[1:-1]
+        low, high = detector.get("band", (0, np.inf))
+        spectrum = np.fft.rfft(residual, norm="ortho")[1:-1][(frequencies > low) & (frequencies < high)]
+        if detector["noise_free"] or len(spectrum) < 8:
+            continue
+        power, early = np.abs(spectrum) ** 2, residual[: max(round(3 * lifetime(result)), 8)]
+        below = stats.gamma.cdf(power.sum(), len(power))
+        rows[name] = {
+            "variance": power.mean(),
+            "p, variance": 2 * min(below, 1 - below),
+            "p, Gaussian": stats.normaltest(spectrum.view(float)).pvalue if len(spectrum) >= 10 else np.nan,
+            "p, white": stats.kstest(np.cumsum(power)[:-1] / power.sum(), "uniform").pvalue,
+            "p, early excess": stats.chi2.sf(early @ early, len(early)),
+        }
+    return pd.DataFrame(rows).T.rename_axis("detector").reset_index()
+
+
+def remnant_agreement(posterior: pd.DataFrame, full_signal: pd.DataFrame) -> float:
+    """The credible level at which the two remnants' difference is zero. Above 0.9, they lie outside each other."""
+    rng = np.random.default_rng(0)
+    ours, theirs = (rng.choice(table[REMNANT].to_numpy(), 5000) for table in (posterior, full_signal))
+    return float(Density(ours - theirs).credible_levels(np.zeros((1, 2)))[0])
+
+
+def has_remnant(posterior: Mapping[str, Any]) -> bool:
+    """Whether mass and spin are both there, and both vary."""
+    return all(name in posterior and len(np.unique(posterior[name])) > 2 for name in REMNANT)

@@ -1,0 +1,41 @@
+"""A result as ArviZ's InferenceData. It needs the extra `arviz`."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import RingdownError
+from ..pipe.evidence import full_log_bayes_factor
+from .stored_model import MOST_SAMPLES, whitened
+
+_MOST_VALUES = 20_000_000  # of the pointwise likelihood
+
+
+def to_inference_data(result: Any) -> Any:
+    """The posterior as one chain, with the whitened strain and each whitened sample's ln L, for LOO and WAIC.
+
+    The posterior is thinned if that table would have over 20 million values, and left without it above 4096 samples.
+    """
+    try:
+        import arviz
+    except ImportError:
+        raise RingdownError("The export needs ArviZ: install this package with its extra, `[arviz]`.") from None
+    described, posterior = result.meta_data["likelihood"], result.posterior
+    sizes = [len(detector["strain"]) for detector in described["detectors"].values()]
+    groups: dict[str, Any] = {}
+    if sizes[0] <= MOST_SAMPLES:
+        posterior = posterior.sample(min(len(posterior), _MOST_VALUES // sum(sizes)), random_state=0)
+        white = whitened(result, posterior)
+        data = np.array([each.data for each in white.values()])
+        residuals = data - np.stack([each.waveforms for each in white.values()], axis=1)
+        groups = {
+            "observed_data": {"whitened_strain": data},
+            "log_likelihood": {"whitened_strain": -0.5 * (residuals[None] ** 2 + np.log(2 * np.pi))},
+            "coords": {"detector": list(white)},
+            "dims": {"whitened_strain": ["detector", "time_index"]},
+        }
+    columns = {name: column.to_numpy()[None] for name, column in posterior.select_dtypes("number").items()}
+    statistics = {"log_likelihood_ratio": columns.pop("log_likelihood"), "log_prior": columns.pop("log_prior")}
+    attributes = {"log_bayes_factor": full_log_bayes_factor(result), "log_bayes_factor_err": result.log_evidence_err}
+    attributes |= {name: str(value) for name, value in described["settings"].items()}
+    return arviz.from_dict(posterior=columns, sample_stats=statistics, posterior_attrs=attributes, **groups)
