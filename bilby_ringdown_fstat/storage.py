@@ -1,5 +1,7 @@
 """Files that are either whole or absent, and results that are never overwritten."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +11,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import bilby
+import numpy as np
 from bilby.core.result import FileLoadError
 
 from .errors import RingdownError
+
+
+def digest(parts: Any) -> str:
+    """A hash of plain values and arrays, which says whether stored work is of the same thing."""
+    text = json.dumps(parts, sort_keys=True, default=lambda value: np.asarray(value).tolist())
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 @contextmanager

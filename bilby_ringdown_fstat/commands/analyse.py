@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RingdownError
+from ..samplers import tsnpe
 from ..studies import jobs, robustness
 from ..studies.background import Background
 from ..studies.campaign import Campaign
@@ -25,7 +26,8 @@ def run(options: Namespace, overrides: list[str]) -> int:
         raise RingdownError("`start` is one delay. For a range, use bilby_ringdown scan --start.")
     work, label = Scan(study, [analysis], Path(study.arguments.outdir)), study.arguments.label
     stored = work.stored_result(analysis, label)
-    row = summarise(stored or work.new_result(analysis, work.outdir, label))
+    result = stored or work.new_result(analysis, work.outdir, label)
+    row = summarise(result)
     print(f"{label}: {analysis.model} from {analysis.start}, {row['effective_samples']} effective samples")
     print(f"ln Bayes factor against noise: {row['log_bayes_factor']:.2f} +/- {row['log_bayes_factor_err']:.2f}")
     print("Medians and 90% intervals:")
@@ -33,6 +35,8 @@ def run(options: Namespace, overrides: list[str]) -> int:
         print(f"  {name:28}{interval(row, name)}")
     if "outside_training_range" in row:
         print(f"Outside the range of the surrogate's simulations: {row['outside_training_range']:.0%} of the posterior")
+    if "tsnpe" in result.meta_data:
+        print(tsnpe.describe(result.meta_data["tsnpe"]))
     note = " (stored earlier, from the same data and settings)" if stored else ""
     print(f"Result{note}: {work.outdir / work.file(analysis, label)}")
     return 0

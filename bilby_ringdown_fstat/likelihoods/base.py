@@ -130,6 +130,10 @@ class RingdownLikelihood(bilby.Likelihood):
         integrated = {name: prior for name, prior in self._complete_priors.items() if name not in self.priors}
         return dict(self.priors.sample()) | {name: prior.sample() for name, prior in integrated.items()}
 
+    def values(self, parameters: Mapping[str, Any]) -> tuple[Array, tuple[int, ...]]:
+        """The parameters as (points, columns), and their shape."""
+        return self._columns(parameters)
+
     def products(self, values: Array) -> Array:
         """`Network.products` for parameters in columns."""
         return self.network.products(*self.model(values))
@@ -138,7 +142,7 @@ class RingdownLikelihood(bilby.Likelihood):
         """ln(signal / noise), for a dict of numbers or of equal-length arrays."""
         if parameters is None:  # bilby_pipe's reweighting sets them beforehand
             parameters = self.parameters
-        values, shape = self._columns(parameters)
+        values, shape = self.values(parameters)
         for name, value in self._source.items():
             if name in parameters and (np.any(parameters[name] != value) if shape else parameters[name] != value):
                 raise RingdownError(f"{name} was fixed at {value!r} when the likelihood was built, and cannot vary.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from bilby.core.prior import ConditionalPriorDict, Uniform
 
+from ..arrays import Array
 from ..errors import RingdownError
 from ..modes import per_mode
 from .amplitudes import AmplitudeIntegral, integral_for
@@ -16,11 +17,10 @@ from .kerr import KerrLikelihood
 class TruncatedTimeDomainLikelihood(KerrLikelihood):
     """ln L = B.s - B.M.B / 2, with each mode's amplitude and phase sampled. See `RingdownLikelihood`."""
 
-    def log_likelihood_ratio(self, parameters: Mapping[str, Any] | None = None) -> Any:
+    def values(self, parameters: Mapping[str, Any]) -> tuple[Array, tuple[int, ...]]:
         if not self.coordinates.direct:
-            parameters = {**self.fixed, **(self.parameters if parameters is None else parameters)}
-            parameters |= self.coordinates.amplitudes(parameters)
-        return super().log_likelihood_ratio(parameters)
+            parameters = {**parameters, **self.coordinates.amplitudes({**self.fixed, **parameters})}
+        return self._columns(parameters)
 
     def collapsed(self, priors: Any) -> Collapsed | None:
         """The marginal, unless the amplitudes' priors cannot be integrated, or may be tied to other parameters."""

@@ -1,5 +1,6 @@
 """What every model is: parameters to complex frequencies and detector responses."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,11 +31,29 @@ class Model:
         first = self.term_modes.index(mode)
         return slice(first, first + self.term_modes.count(mode))
 
-    def strain(self, parameters: Mapping[str, Any], times: Array, omega: Array | None = None) -> Array:
-        """(..., detectors, times) strain, at `times` in seconds after the start. `omega` replaces the model's own."""
-        values, shape = Columns(self.names + self.amplitude_names, self.defaults)(parameters)
-        own, response = self(values)
-        omega = own if omega is None else omega.reshape(own.shape)
+    def excitation(self, values: Array) -> tuple[Array, Array]:
+        """omega, and the response times A exp(i phi). The columns are `names` and then `amplitude_names`."""
+        omega, response = self(values)
         amplitudes = values[:, len(self.names) :: 2] * np.exp(1j * values[:, len(self.names) + 1 :: 2])
-        strain = np.einsum("pdk,pkt->pdt", amplitudes[:, None] * response, np.exp(1j * omega[..., None] * times))
-        return strain.real.reshape(*shape, response.shape[1], len(times))
+        return omega, amplitudes[:, None] * response
+
+    def strain(self, parameters: Mapping[str, Any], times: Array, omega: Array | None = None) -> Array:
+        """(..., detectors, times) strain, at evenly spaced seconds after the start. `omega` replaces the model's."""
+        values, shape = Columns(self.names + self.amplitude_names, self.defaults)(parameters)
+        own, phasors = self.excitation(values)
+        omega = own if omega is None else omega.reshape(own.shape)
+        step = (times[-1] - times[0]) / max(len(times) - 1, 1)
+        strain = damped_series(omega, phasors * np.exp(1j * omega[:, None] * times[0]), step, len(times))
+        return strain.reshape(*shape, *strain.shape[1:])
+
+
+def damped_series(omega: Array, phasors: Array, step: float, count: int) -> Array:
+    """(points, detectors, count) values of Re sum_k phasors[d, k] exp(i omega_k n step).
+
+    With n = a width + b it is a product of two small matrices, which takes only 2 sqrt(count) exponentials.
+    """
+    width = math.isqrt(count - 1) + 1
+    steps = 1j * step * omega[:, None, :] * np.arange(width)[:, None]
+    coarse = (phasors[:, :, None] * np.exp(width * steps)[:, None]).reshape(len(omega), -1, omega.shape[1])
+    series = coarse.view(float) @ np.exp(steps.conj()).view(float).transpose(0, 2, 1)
+    return series.reshape(*phasors.shape[:2], -1)[..., :count]

@@ -13,6 +13,7 @@ from bilby_pipe.utils import convert_string_to_dict, get_command_line_arguments
 
 from ..errors import RingdownError
 from ..likelihoods.options import refuse_options
+from ..samplers.registry import SAMPLERS
 from ..settings import Settings
 from .options import HOOKS, likelihood_class, likelihood_options
 
@@ -75,6 +76,8 @@ class RingdownMainInput(MainInput):
                 dict.fromkeys(filter(None, (args.additional_transfer_paths or []) + files))
             )
         super().__init__(args, unknown_args, perform_checks)
+        if self.sampler in SAMPLERS:
+            SAMPLERS[self.sampler].checked_options(dict(self.sampler_kwargs))
         if perform_checks and self.n_parallel > 1 and (self.transfer_files or self.osg) and not self.run_local:
             self._announce_merged_results()
 

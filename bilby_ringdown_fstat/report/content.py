@@ -14,6 +14,7 @@ from ..data.noise_check import FEWEST_SAMPLES
 from ..errors import RingdownError
 from ..models.precessing import MODES
 from ..modes import join_modes
+from ..samplers import tsnpe
 from ..settings import Settings, delay_seconds
 from ..storage import read_result
 from ..studies import background, robustness
@@ -22,7 +23,7 @@ from ..studies.scan import SIGNIFICANCE
 from ..studies.summary import headline_parameters, interval, log10_bayes_factors, model_names, read_table
 from ..studies.trials import TRIALS
 from ..studies.variants import SPINS, model_name, parse_model
-from . import binary, comparisons, strain, trials
+from . import binary, comparisons, neural, strain, trials
 from .figure import Saved, Table
 from .models import MOST_CONTOURS, evenly, model_items
 from .sources import Source, read_source
@@ -102,6 +103,12 @@ def _binaries(
         yield Section(f"Binary from {start}", draw)
 
 
+def _neural(result: Any, title: str, folder: Path) -> Iterator[Section]:
+    if "tsnpe" in result.meta_data:
+        draw = partial(neural.before_and_after, result, title, folder)
+        yield Section("Neural posterior", draw, notes=[tsnpe.describe(result.meta_data["tsnpe"])])
+
+
 def _noise_note(title: str, described: Mapping[str, Any]) -> str:
     parts = []
     for name, found in described["detectors"].items():
@@ -143,6 +150,7 @@ def scan_content(path: Path, choices: Choices, folder: Path) -> dict[str, Any]:
     sections = [
         *_comparisons(source, done, references, folder),
         *_binaries(source, done, starts, choices, folder),
+        *_neural(result, best, folder),
         Section("Strain", partial(strain.reconstruction, result, best, folder)),
         Section("Noise check", partial(comparisons.noise_check, done, folder), notes=[_noise_note(best, described)]),
         *(

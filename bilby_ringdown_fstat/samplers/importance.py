@@ -4,6 +4,8 @@ The answer rests only on independent draws from the last proposal. So its error 
 size follow from the weights, with no chains to correlate.
 """
 
+from typing import Protocol
+
 import numpy as np
 from scipy import stats
 
@@ -13,25 +15,30 @@ from .pool import Pool
 from .target import Goal, Samples, Target
 from .weights import effective_size, from_logs, resample
 
-_THINNING = 1.5  # effective draws for each posterior sample, so that few are repeated
+THINNING = 1.5  # effective draws for each posterior sample, so that few are repeated
 _FEWEST_EFFECTIVE = 500  # below which the weights' scatter is no guide to the error
 _LARGEST_BATCH = 100_000
 _ROUNDS = 8
 _GOOD = 0.6  # the perplexity of the weights, per draw, at which adaptation stops
 
 
+class Proposal(Protocol):
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Independent points in the cube, and their ln density."""
+
+
 class Draws:
     """All that one proposal has given. Points of negligible weight are counted, but only some are kept."""
 
-    def __init__(self, mixture: Mixture) -> None:
-        self._mixture = mixture
+    def __init__(self, proposal: Proposal) -> None:
+        self._proposal = proposal
         self.count = 0
         self._kept: list[tuple[Array, Array, Array]] = []
         self._log_sum = self._log_squares = -np.inf
 
     def extend(self, target: Target, count: int, rng: np.random.Generator) -> None:
         """Draw and weigh `count` more points."""
-        points, density = self._mixture.draw(count, rng)
+        points, density = self._proposal.draw(count, rng)
         values = target(points)
         log_weights = values - density
         self.count += count
@@ -49,6 +56,11 @@ class Draws:
         return float(np.exp(2 * self._log_sum - self._log_squares))
 
     @property
+    def log_evidence(self) -> float:
+        """ln of the mean weight."""
+        return float(self._log_sum - np.log(self.count))
+
+    @property
     def error(self) -> float:
         """The standard error of ln evidence."""
         return float(np.sqrt(max(1 / self.effective - 1 / self.count, 0)))
@@ -61,9 +73,10 @@ class Draws:
     def samples(self, rng: np.random.Generator) -> Samples:
         """Resample to equal weights. A point that is drawn twice lowers the effective size."""
         points, values, weights = self.weighted()
-        chosen = rng.permutation(resample(weights, int(self.effective / _THINNING) + 1, rng))
-        evidence = float(self._log_sum - np.log(self.count))
-        return Samples(points[chosen], values[chosen], evidence, self.error, effective_size(np.bincount(chosen)))
+        chosen = rng.permutation(resample(weights, int(self.effective / THINNING) + 1, rng))
+        return Samples(
+            points[chosen], values[chosen], self.log_evidence, self.error, effective_size(np.bincount(chosen))
+        )
 
 
 def _adapt(target: Target, pool: Pool, count: int, rng: np.random.Generator) -> Mixture:
@@ -84,7 +97,7 @@ def _adapt(target: Target, pool: Pool, count: int, rng: np.random.Generator) -> 
 
 def sample_importance(target: Target, goal: Goal, wanted: int, pool: Pool, rng: np.random.Generator) -> Samples | None:
     """Draw until the goal is met. Gives None if the proposal stays too poor to be trusted."""
-    needed = max(1.15 * _THINNING * wanted, _FEWEST_EFFECTIVE)
+    needed = max(1.15 * THINNING * wanted, _FEWEST_EFFECTIVE)
     draws, batch = Draws(_adapt(target, pool, 2 * goal.population(target), rng)), int(needed)
     while True:
         draws.extend(target, min(batch, _LARGEST_BATCH), rng)

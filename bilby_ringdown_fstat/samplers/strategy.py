@@ -6,10 +6,8 @@ from ..arrays import Array
 from .importance import sample_importance
 from .islands import sample_islands
 from .pool import Pool
-from .target import Goal, Samples, Target
+from .target import FEW_DIMENSIONS, Goal, Samples, Target
 from .tempering import temper
-
-_MOST_DIMENSIONS = 7  # past which a mixture misses minor branches, and importance sampling comes out low
 
 
 def sample(target: Target, goal: Goal, rng: np.random.Generator, hints: tuple[Array, Array] | None = None) -> Samples:
@@ -17,8 +15,7 @@ def sample(target: Target, goal: Goal, rng: np.random.Generator, hints: tuple[Ar
 
     `hints` are points and weights that roughly follow the posterior. They help to shape the proposal, and no more.
     """
-    few = target.dimensions <= _MOST_DIMENSIONS
-    wanted = goal.effective_samples or (5000 if few else 1000)
+    few, wanted = target.dimensions <= FEW_DIMENSIONS, goal.wanted(target)
     pool = Pool(target)
     pool.add(*temper(target, goal.population(target), rng))
     if hints is not None:

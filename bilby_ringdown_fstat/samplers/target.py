@@ -9,6 +9,7 @@ from ..arrays import Array
 from ..errors import RingdownError, SamplingError
 
 ISLANDS = 16  # the groups of particles that sequential Monte Carlo keeps apart
+FEW_DIMENSIONS = 7  # past which a mixture misses minor branches, and importance sampling comes out low
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,11 @@ class Goal:
             if value is None and field.default is None:
                 continue
             if not isinstance(value, int | float | np.number) or not low <= value <= high:
-                raise RingdownError(f"ringdown_batch: {field.name} must be from {low:g} to {high:g}, not {value!r}.")
+                raise RingdownError(f"sampler-kwargs: {field.name} must be from {low:g} to {high:g}, not {value!r}.")
+
+    def wanted(self, target: "Target") -> int:
+        """The fewest effective samples."""
+        return self.effective_samples or (5000 if target.dimensions <= FEW_DIMENSIONS else 1000)
 
     def population(self, target: "Target") -> int:
         """The number of particles, which divides evenly between the islands."""
@@ -60,7 +65,7 @@ class Target:
         self.evaluations += len(points)
         if self.evaluations > self.budget:
             raise SamplingError(
-                f"ringdown_batch did not converge in {self.budget:g} likelihood evaluations: {self.progress}. "
+                f"The sampler did not converge in {self.budget:g} likelihood evaluations: {self.progress}. "
                 "Raise max_evaluations or particles, narrow the priors, use FStatisticLikelihood, or use dynesty."
             )
         values = self._log_likelihood(points)

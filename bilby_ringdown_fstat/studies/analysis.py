@@ -1,23 +1,22 @@
 """One analysis of a study: its likelihood, its identity and its result."""
 
 import copy
-import hashlib
-import json
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import bilby
-import numpy as np
 import pandas as pd
 from bilby.core.sampler.base_sampler import Sampler
 from bilby.core.utils import random
 
 from ..likelihoods.base import RingdownLikelihood
 from ..modes import mode_of, parse_modes
-from ..samplers.plugin import NAME, RingdownBatch
+from ..samplers.plugin import NAME
+from ..samplers.registry import SAMPLERS
 from ..settings import Settings
+from ..storage import digest
 from .ini import Study
 from .plan import Analysis
 from .variants import apply_terms, is_deviation
@@ -69,15 +68,14 @@ def fingerprint(study: Study, likelihood: RingdownLikelihood) -> str:
         functions,
         study.injection,
     ]
-    text = json.dumps(parts, sort_keys=True, default=lambda value: np.asarray(value).tolist())
-    return hashlib.sha256(text.encode()).hexdigest()
+    return digest(parts)
 
 
-def _with_batch_sampler(likelihood: RingdownLikelihood, generate: Any, injection: Any, **options: Any) -> Any:
+def _with_own_sampler(kind: Any, likelihood: RingdownLikelihood, generate: Any, injection: Any, **options: Any) -> Any:
     """What bilby.run_sampler does, without the second that it takes to list packages and time the likelihood."""
     start = time.perf_counter()
     options["meta_data"]["likelihood"] = likelihood.meta_data
-    result = RingdownBatch(likelihood, likelihood.priors, use_ratio=True, soft_init=True, **options).run_sampler()
+    result = kind(likelihood, likelihood.priors, use_ratio=True, soft_init=True, **options).run_sampler()
     result.sampling_time = time.perf_counter() - start
     result.log_bayes_factor, result.log_noise_evidence = result.log_evidence, likelihood.noise_log_likelihood()
     result.log_evidence += result.log_noise_evidence
@@ -99,9 +97,9 @@ def sample(study: Study, likelihood: RingdownLikelihood, label: str, outdir: Pat
         name: value for name, value in study.sampler_options.items() if name not in Sampler.sampling_seed_equiv_kwargs
     }
     options |= {"label": label, "meta_data": {"fingerprint": identity}}
-    if study.arguments.sampler == NAME:
-        return _with_batch_sampler(
-            likelihood, study.generate if posterior else None, study.injection, outdir=str(outdir), **options
+    if kind := SAMPLERS.get(study.arguments.sampler):
+        return _with_own_sampler(
+            kind, likelihood, study.generate if posterior else None, study.injection, outdir=str(outdir), **options
         )
     # In a folder of its own, since a stock sampler would resume any checkpoint with the same label.
     with TemporaryDirectory() as scratch:

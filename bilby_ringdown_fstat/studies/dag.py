@@ -5,6 +5,7 @@ The DAG has a folder of its own and names only files in it, so no label or path 
 
 import copy
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -64,6 +65,8 @@ def cluster_options(ini: Path, overrides: Sequence[str]) -> Any:
         raise RingdownError("--submit needs scheduler = condor. Under Slurm, run the command itself in one job.")
     if not arguments.accounting:
         raise RingdownError("--submit needs an accounting tag in the ini file, such as ligo.dev.o4.cbc.pe.bilby.")
+    if re.search(r"\$\w*\(|\n", str(Path(arguments.outdir).resolve())):
+        raise RingdownError("HTCondor would expand the $(...) in the outdir's full path. Choose another --outdir.")
     if not shutil.which("condor_submit_dag"):
         raise RingdownError("--submit needs HTCondor, and condor_submit_dag is not on the PATH.")
     with reading():

@@ -16,7 +16,8 @@ from bilby.core.utils import logger
 from ..errors import RingdownError, suggestion
 from ..likelihoods.base import RingdownLikelihood
 from ..pipe.options import HOOKS, by_path, likelihood_class, likelihood_options
-from ..samplers.plugin import NAME, checked_options
+from ..samplers.plugin import NAME
+from ..samplers.registry import SAMPLERS
 
 _DEFAULTS = HOOKS | {"sampler": NAME, "idx": 0}
 _IRRELEVANT = (
@@ -91,7 +92,7 @@ def _sampler_options(arguments: Any, inputs: Any) -> dict[str, Any]:
     inputs.sampler = arguments.sampler
     inputs.sampler_kwargs = arguments.sampler_kwargs
     options = dict(inputs.sampler_kwargs)
-    return checked_options(options) if arguments.sampler == NAME else options
+    return SAMPLERS[arguments.sampler].checked_options(options) if arguments.sampler in SAMPLERS else options
 
 
 def _load(arguments: Any) -> Study:

@@ -1,8 +1,6 @@
 """A scan repeated on many signals, each in its own noise."""
 
 import copy
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -17,6 +15,7 @@ from ..data.segment import condition
 from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
 from ..samplers.plugin import NAME
+from ..storage import digest
 from .analysis import build_likelihood, expected_seconds, fingerprint, warm_up
 from .ini import Study
 from .journal import append, read_journal
@@ -96,16 +95,15 @@ class Trials(Work):
         """Choose the trials, at each of the `snrs` in turn. The first of a longer run are the same."""
         if not 1 <= count <= MAX_TRIALS:
             raise RingdownError(f"--trials must be from 1 to {MAX_TRIALS}.")
-        shared = [type(self).__name__, [fingerprint(self.study, likelihood) for likelihood in self.silent]]
-        common = hashlib.sha256(json.dumps(shared).encode()).hexdigest()
+        common = digest([type(self).__name__, [fingerprint(self.study, likelihood) for likelihood in self.silent]])
         self.items = []
         for index in range(min(count, self.noise.stretches or count)):
             self._seed(index, 0)
             signal = replace(draw(), snr=snrs[index % len(snrs)]) if snrs else draw()
-            text = json.dumps(
+            identity = digest(
                 [common, self.study.arguments.generation_seed, asdict(signal), self.noise.identity(index)]
             )
-            self.items.append(Trial(index, f"trial-{index}-{hashlib.sha256(text.encode()).hexdigest()[:16]}", signal))
+            self.items.append(Trial(index, f"trial-{index}-{identity[:16]}", signal))
         self.items[0].signal.strain(self.study.interferometers)  # a fault in the signals shows before any work
 
     def _seed(self, index: int, stream: int) -> None:

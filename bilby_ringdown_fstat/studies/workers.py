@@ -32,6 +32,7 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
     global _function
     _function = function
     threadpool_limits(1)
+    os.environ["OMP_NUM_THREADS"] = "1"  # for libraries that are yet to load
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

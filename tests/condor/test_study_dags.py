@@ -20,7 +20,7 @@ def same_as_here(folder, outdir, table, *command):
 
 
 def test_ten_jobs_start_together_on_an_empty_numba_cache(tmp_path):
-    command, outdir = [*SCAN, "--start", "0ms:4ms:1ms"], "it's a $(scan); 100%"
+    command, outdir = [*SCAN, "--start", "0ms:4ms:1ms"], 'it\'s a "$scan"; <100%>'
     cold = ["--environment-variables", f"{{NUMBA_CACHE_DIR: {tmp_path / 'cache'}}}", "--job-minutes", "1e-6"]
     assert "Submitted 10 jobs" in shell(tmp_path, *command, "--submit", "--outdir", outdir, *CLUSTER, *cold)
     until(lambda: len({os.readlink(f"/proc/{pid}/cwd") for pid in processes("bilby_ringdown", "run")}) == 10)

@@ -145,6 +145,7 @@ def test_false_alarm_probabilities_are_uniform_under_the_null(tmp_path):
         ("background", [*SEARCH, "--noise", "off-source"], "simulates its noise"),
         ("background", [*SEARCH, "--trials", 10**7], "--trials must be"),
         ("background", [*SEARCH, "--submit"], "needs an accounting tag"),
+        ("scan", ["--submit", "--accounting", "a.b", "--outdir", "$(HOME)"], "would expand"),
         ("campaign", ["--population", "missing.prior"], "no population file"),
     ],
 )

@@ -1,0 +1,144 @@
+"""What our bilby samplers share: options, priors in batches, constraints, and filling the result."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from bilby.core.prior import JointPrior
+from bilby.core.sampler.base_sampler import Sampler
+from bilby.core.utils import logger, random
+
+from ..arrays import Array
+from ..errors import RingdownError, SamplingError, suggestion
+from .target import Goal, Samples, Target
+
+# bilby_pipe passes these dynesty settings to every sampler, unless the ini file has sampler-kwargs.
+_FROM_BILBY_PIPE = {"nlive", "naccept", "sample", "check_point_plot", "check_point_delta_t", "print_method"}
+_WITHOUT_EFFECT = {"resume", "npool", "verbose", "print_progress", "check_point"}
+_CONSTRAINT_DRAWS = 100_000
+
+
+def _goal(options: dict[str, Any]) -> Goal:
+    return Goal(**{name: options[name] for name in asdict(Goal()) if name in options})
+
+
+class BatchSampler(Sampler):
+    """For likelihoods that take a dict of arrays. A subclass gives `_posterior`."""
+
+    sampling_seed_key = "seed"
+
+    @classmethod
+    def checked_options(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The sampler's own options among `given`. bilby would drop a misspelt one with only a warning."""
+        options = {name.replace("-", "_"): value for name, value in given.items()}
+        options = {name: value for name, value in options.items() if name not in _FROM_BILBY_PIPE | _WITHOUT_EFFECT}
+        for name in options:
+            if name not in cls.default_kwargs and name not in Sampler.sampling_seed_equiv_kwargs:
+                raise RingdownError(
+                    f"{cls.sampler_name} has no option '{name}'. {suggestion(name, cls.default_kwargs)}"
+                )
+        _goal(options)
+        return options
+
+    @property
+    def external_sampler_name(self) -> str:
+        return "bilby_ringdown_fstat"
+
+    def _translate_kwargs(self, kwargs: dict[str, Any]) -> dict[str, Any]:
+        options = self.checked_options(kwargs)
+        kwargs.clear()
+        kwargs.update(options)
+        return super()._translate_kwargs(kwargs)
+
+    def _check_cached_result(self, result_class: Any = None) -> None:
+        """bilby would reuse a result from another sampler, seed or goal."""
+        self.cached_result = None
+
+    def _parameters(self, keys: list[str], points: Array) -> dict[str, Any]:
+        """Prior by prior, because ConditionalPriorDict.rescale gives every key the same column of an array."""
+        columns, values = dict(zip(keys, points.T.copy(), strict=True)), dict(self.parameters)
+        for key in getattr(self.priors, "sorted_keys", keys):
+            if key in columns:
+                conditions = {name: values[name] for name in getattr(self.priors[key], "required_variables", ())}
+                values[key] = self.priors[key].rescale(columns[key], **conditions)
+        return {key: values[key] for key in keys} | self.parameters
+
+    def _allowed(self, keys: list[str], points: Array) -> Array:
+        return np.asarray(self.priors.evaluate_constraints(self._parameters(keys, points)), dtype=bool)
+
+    def _evaluate(self, parameters: dict[str, Any]) -> Any:
+        return (self.likelihood.log_likelihood_ratio if self.use_ratio else self.likelihood.log_likelihood)(parameters)
+
+    def _target(
+        self, evaluate: Callable[[dict[str, Any]], Any], keys: list[str], goal: Goal, free: bool = False
+    ) -> Target:
+        """With `free`, the constraints are ignored."""
+        constrained = bool(self.priors.constraint_keys) and not free
+
+        def log_likelihood(points: Array) -> Array:
+            allowed = self._allowed(keys, points) if constrained else slice(None)
+            values = np.full(len(points), -np.inf)
+            found = evaluate(self._parameters(keys, points[allowed]))
+            if np.shape(found) != values[allowed].shape:
+                raise SamplingError(
+                    f"{self.sampler_name} needs a likelihood that gives one value for each row of a dict of arrays."
+                )
+            values[allowed] = found
+            return values
+
+        periodic = np.array([self.priors[key].boundary == "periodic" for key in keys])
+        return Target(log_likelihood, periodic, goal.max_evaluations)
+
+    def _posterior(self, goal: Goal) -> tuple[dict[str, Any], Samples]:
+        """The posterior's parameters, and the run that made them, with the full evidence."""
+        raise NotImplementedError
+
+    def _allowed_share(self, error: float) -> tuple[float, float]:
+        """ln of the prior's share that meets the constraints, and its error. As with dynesty, it is divided out."""
+        if not self.priors.constraint_keys:
+            return 0.0, 0.0
+        passed = tried = 0
+        while tried < 300 * _CONSTRAINT_DRAWS:
+            passed += int(
+                self._allowed(self.search_parameter_keys, random.rng.random((_CONSTRAINT_DRAWS, self.ndim))).sum()
+            )
+            tried += _CONSTRAINT_DRAWS
+            if passed and 1 / passed - 1 / tried < error**2:
+                return float(np.log(passed / tried)), float(np.sqrt(1 / passed - 1 / tried))
+            if not passed and tried >= 10 * _CONSTRAINT_DRAWS:
+                break
+        raise SamplingError(f"Only {passed} of {tried} draws from the prior meet the constraints. Narrow the priors.")
+
+    def run_sampler(self) -> Any:
+        """Fill and return the result."""
+        if not self.ndim:
+            raise RingdownError(f"Every parameter is fixed, so {self.sampler_name} has nothing to sample.")
+        if joint := [key for key, prior in self.priors.items() if isinstance(prior, JointPrior)]:
+            raise RingdownError(
+                f"{self.sampler_name} cannot draw the joint prior of {', '.join(joint)} in batches. Use dynesty."
+            )
+        if self.kwargs["seed"] is not None:
+            random.seed(self.kwargs["seed"])
+        goal, result, keys = _goal(self.kwargs), self.result, self.search_parameter_keys
+        share, share_error = self._allowed_share(goal.evidence_error / 4)
+        if share_error:
+            goal = replace(goal, evidence_error=max(0.96 * goal.evidence_error, 1e-3))
+        result.num_likelihood_evaluations = 0
+        parameters, samples = self._posterior(goal)
+        result.sampler = self.sampler_name
+        result.samples = np.transpose([parameters[key] for key in keys])
+        result.log_likelihood_evaluations = samples.log_likelihoods
+        result.log_evidence = samples.log_evidence - share
+        result.log_evidence_err = float(np.hypot(samples.log_evidence_error, share_error))
+        # bilby combines the evidences of parallel runs only if they have nested samples.
+        result.nested_samples = pd.DataFrame(result.samples, columns=keys).assign(
+            weights=1 / len(result.samples), log_likelihood=samples.log_likelihoods
+        )
+        result.meta_data["effective_samples"] = samples.effective_samples
+        logger.info(
+            f"{self.sampler_name}: {samples.effective_samples:.0f} effective samples from "
+            f"{result.num_likelihood_evaluations} likelihood evaluations."
+        )
+        return result
