@@ -189,7 +189,8 @@ class Rounds:
         with warnings.catch_warnings():
             # They are about scaling the data, which the embedding does, and about stopping at max_epochs.
             warnings.filterwarnings("ignore", "(?s).*(z-scor|outlier|converged)")
-            trainer.append_simulations(coordinates, templates).train(
+            # sbi gathers a batch row by row, which is slow on a GPU.
+            trainer.append_simulations(coordinates, templates, data_device="cpu").train(
                 training_batch_size=schedule.batch_size,
                 learning_rate=schedule.learning_rate * schedule.learning_rate_decay**number,
                 validation_fraction=schedule.validation_fraction,
