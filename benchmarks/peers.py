@@ -21,6 +21,7 @@ from bilby_ringdown_fstat import FStatisticLikelihood, generate_ringdown_paramet
 from tests import events, reference
 
 UNIT = 1e-21
+ALIGNED = np.sqrt(4 * np.pi)  # its harmonics are this much larger than ours, and its aligned amplitudes smaller
 
 
 def gw150914():
@@ -30,7 +31,9 @@ def gw150914():
 
 
 def gw231123(polarization="generic"):
-    priors = events.priors(amplitude=None, amplitude_scale=Uniform(0, 5e-20))
+    priors = events.priors(
+        amplitude=None, amplitude_scale=Uniform(0, 5e-20 * (ALIGNED if polarization == "aligned" else 1))
+    )
     settings = events.SETTINGS | events.AS_CONDITIONED | dict(polarization=polarization)
     return FStatisticLikelihood(events.gw231123_conditioned(), priors, settings)
 
@@ -39,10 +42,11 @@ CASES = {"GW150914": gw150914, "GW231123": gw231123, "GW231123_aligned": lambda:
 
 
 def theirs(python, likelihood, stem):
+    unit = UNIT * (ALIGNED if "theta_jn" in likelihood.priors else 1)
     if not stem.with_suffix(".json").exists():
         dense, priors = reference.DenseLikelihood.like(likelihood), likelihood.priors
         limits = dict(m_min=priors["final_mass"].minimum, m_max=priors["final_mass"].maximum, chi_max=0.99)
-        limits["a_scale_max"] = priors["amplitude_scale_220"].maximum / UNIT
+        limits["a_scale_max"] = priors["amplitude_scale_220"].maximum / unit
         limits |= dict(cosi_min=-1, cosi_max=1) if "theta_jn" in priors else {}
         np.savez(
             stem,
@@ -61,11 +65,11 @@ def theirs(python, likelihood, stem):
     found = {name: np.array(values) for name, values in run["samples"].items()}
     samples = dict(final_mass=found["m"], final_spin=found["chi"])
     for index, mode in enumerate(likelihood.settings.modes):
-        samples[f"amplitude_scale_{mode}"] = UNIT * found["a_scale"][:, index]
+        samples[f"amplitude_scale_{mode}"] = unit * found["a_scale"][:, index]
         if "theta_jn" in likelihood.priors:
-            samples |= {f"amplitude_{mode}": UNIT * found["a"][:, index], "theta_jn": np.arccos(found["cosi"])}
+            samples |= {f"amplitude_{mode}": unit * found["a"][:, index], "theta_jn": np.arccos(found["cosi"])}
         else:
-            samples[f"total_amplitude_{mode}"] = UNIT * found["a"][:, index]
+            samples[f"total_amplitude_{mode}"] = unit * found["a"][:, index]
             samples[f"ellipticity_{mode}"] = found["ellip"][:, index]
     return run["seconds"], run["effective"], samples
 

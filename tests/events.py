@@ -1,6 +1,7 @@
 """Real and simulated data for tests and benchmarks."""
 
 import os
+import sys
 from pathlib import Path
 
 import bilby
@@ -17,6 +18,7 @@ from bilby_ringdown_fstat.studies.ini import load_study
 from bilby_ringdown_fstat.studies.plan import plan
 
 ROOT = Path(__file__).resolve().parents[1]
+COMMAND = Path(sys.executable).with_name("bilby_ringdown")
 DATA = Path(os.environ.get("RINGDOWN_DATA", ROOT.parent / "shared" / "data"))
 STRAIN = {
     "GW231123": {name: DATA / f"strain/{name[0]}-{name}_GWOSC_O4a_4KHZ_R1-1384782872-32.hdf5" for name in ("H1", "L1")},

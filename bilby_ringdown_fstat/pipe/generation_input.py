@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from bilby.core.prior import DeltaFunction
 from bilby.core.utils import logger
-from bilby.gw.detector import get_empty_interferometer
+from bilby.gw.detector import PowerSpectralDensity, get_empty_interferometer
 from bilby_pipe.data_generation import DataGenerationInput
 from gwpy.timeseries import TimeSeries
 
@@ -17,6 +17,7 @@ from ..data.welch import estimate_psd
 from ..errors import RingdownError
 from ..settings import Settings
 from .binaries import is_full_signal, peak_and_remnant
+from .files import read_psd, read_strain
 
 MAX_SECONDS = 16384
 _FETCHED = (-512.0, 512.0)  # seconds from the trigger, where no files say how much there is
@@ -26,7 +27,13 @@ Span = tuple[float, float]
 
 
 class RingdownGenerationInput(DataGenerationInput):
-    """bilby_pipe's data generation, which also points the analysis at an injection and reads the strain around."""
+    """bilby_pipe's data generation, which also reads more kinds of file, and points the analysis at an injection."""
+
+    psd_dict: Any
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._read: dict[str, TimeSeries | None] = {}
+        super().__init__(*arguments, **options)
 
     def create_data(self, args: Any) -> None:
         super().create_data(args)
@@ -47,19 +54,44 @@ class RingdownGenerationInput(DataGenerationInput):
                 logger.info(f"Fixing {name} at the injection's {value}.")
                 self.priors[name] = DeltaFunction(float(value), name=name)
 
+    def _set_psd_from_file(self, ifo: Any) -> None:
+        path = Path(self.psd_dict[ifo.name] or "")
+        if not path.is_file():  # one of bilby's own curves
+            super()._set_psd_from_file(ifo)
+            return
+        frequencies, psd = read_psd(path)
+        ifo.power_spectral_density = PowerSpectralDensity(frequency_array=frequencies, psd_array=psd)
+
+    def _files(self, detector: str) -> list[Path]:
+        source = (self.data_dict or {}).get(detector) if self.get_channel_type(detector) != "GWOSC" else None
+        return (
+            list(map(Path, sorted(source if isinstance(source, list) else glob(source) or [source]))) if source else []
+        )
+
+    def _whole(self, detector: str) -> TimeSeries | None:
+        if detector not in self._read:
+            self._read[detector] = read_strain(self._files(detector), f"{detector}:{self.get_channel_type(detector)}")
+        return self._read[detector]
+
+    def _gwpy_read(self, det: str, channel: str, start_time: float, end_time: float, **options: Any) -> Any:
+        series = self._whole(det)
+        if series is None:
+            return super()._gwpy_read(det, channel, start_time, end_time, **options)
+        if not series.span[0] <= start_time < end_time <= series.span[1]:
+            raise RingdownError(
+                f"{det}: the strain runs from {series.span[0]:.1f} to {series.span[1]:.1f}, and {start_time:.1f} to "
+                f"{end_time:.1f} is needed. Check trigger-time; for the PSD, lower psd-length or give psd-dict."
+            )
+        return series.crop(start_time, end_time, copy=True)
+
     def _extent(self, detector: str, otherwise: Span) -> Span:
         """The seconds from the trigger that a detector's files cover, up to the most that is read."""
-        source = (self.data_dict or {}).get(detector)
-        if source is None or self.get_channel_type(detector) == "GWOSC":
+        if not (files := self._files(detector)):
             return otherwise
-        files = sorted(source if isinstance(source, list) else glob(source) or [source])
-        channel = [f"{detector}:{self.get_channel_type(detector)}"] if files[0].endswith(".gwf") else []
-        options = {"format": self.data_format} if self.data_format else {}
-        spans = np.array([TimeSeries.read(file, *channel, **options).span for file in {files[0], files[-1]}], float)
-        start, end = np.clip(
-            np.array([spans.min(), spans.max()]) - self.trigger_time, -MAX_SECONDS / 2, MAX_SECONDS / 2
-        )
-        return start, end
+        whole, channel = self._whole(detector), f"{detector}:{self.get_channel_type(detector)}"
+        ends = [TimeSeries.read(str(file), channel) for file in {files[0], files[-1]}] if whole is None else [whole]
+        spans = np.array([series.span for series in ends], float) - self.trigger_time
+        return max(spans.min(), -MAX_SECONDS / 2), min(spans.max(), MAX_SECONDS / 2)
 
     def long_strain(self, span: Span | None, otherwise: Span = _FETCHED) -> dict[str, tuple[float, Array]]:
         """Each detector's first sample time and strain, read and resampled as the segment is.
@@ -95,8 +127,6 @@ class RingdownGenerationInput(DataGenerationInput):
 
 class LongPSDGenerationInput(RingdownGenerationInput):
     """The same, with the PSDs of `bilby_ringdown psd` in place of bilby_pipe's estimate."""
-
-    psd_dict: Any
 
     def create_data(self, args: Any) -> None:
         if self.psd_dict:

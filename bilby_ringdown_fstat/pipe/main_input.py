@@ -15,7 +15,7 @@ from ..errors import RingdownError
 from ..likelihoods.options import refuse_options
 from ..samplers.registry import SAMPLERS
 from ..settings import Settings
-from .options import HOOKS, likelihood_class, likelihood_options
+from .options import HOOKS, check_options, likelihood_class, likelihood_options
 
 _REPORT = "job report $RESULT"
 _USE_THE_REPORT = "The DAG's last job writes a report with the ringdown's figures."
@@ -63,6 +63,7 @@ class RingdownMainInput(MainInput):
     """Refuses the stock options that cannot work for a ringdown, and ends the DAG with the report."""
 
     def __init__(self, args: Any, unknown_args: Any, perform_checks: bool = True) -> None:
+        check_options(args, list(unknown_args))
         files = [str(path) for path in _check(args).files()]
         if perform_checks and not args.local:
             _check_words(args)

@@ -1,12 +1,14 @@
 """What bilby_pipe's parsed options say about a ringdown."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from ..errors import RingdownError
+from ..errors import RingdownError, suggestion
 from ..likelihoods.base import RingdownLikelihood
 from ..likelihoods.options import REFUSED
 
+MAX_SEGMENT = 2**24
 HOOKS = {
     "default_prior": "bilby_ringdown_fstat.RingdownPriorDict",
     "generation_function": "bilby_ringdown_fstat.generate_ringdown_parameters",
@@ -22,6 +24,22 @@ def by_path(path: str) -> Any:
         return getattr(import_module(module), name)
     except (ImportError, AttributeError, ValueError) as error:
         raise RingdownError(f"Cannot load '{path}': {error}") from None
+
+
+def check_options(arguments: Any, unknown: Sequence[str]) -> None:
+    """Refuse a misspelt option, which bilby_pipe would ignore, and a segment that would not fit in memory."""
+    names = [name.replace("_", "-") for name in vars(arguments)]
+    if unknown:
+        name = unknown[0].lstrip("-").partition("=")[0]
+        raise RingdownError(f"bilby_pipe has no option {name!r}. {suggestion(name, names, list_all=False)}")
+    for name, value in zip(names, vars(arguments).values(), strict=True):
+        if isinstance(value, str) and value == "=":
+            raise RingdownError(f"{name} has no value. Give it one, or remove the line.")
+    if not 0 < arguments.duration * arguments.sampling_frequency <= MAX_SEGMENT:
+        raise RingdownError(
+            f"duration times sampling-frequency is {arguments.duration * arguments.sampling_frequency:g} samples. "
+            f"It must be at most {MAX_SEGMENT}; a ringdown needs only a few seconds."
+        )
 
 
 def likelihood_class(arguments: Any) -> type[RingdownLikelihood]:

@@ -1,5 +1,7 @@
 """The class for `default-prior`."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict
@@ -26,6 +28,18 @@ class RingdownPriorDict(PriorDict):
         if hasattr(dictionary, "rearrangement"):
             self.update(dictionary)
             self.rearrangement = dictionary.rearrangement
+
+    def from_file(self, filename: str) -> None:
+        """Read lines of `name = prior`. bilby alone fails on a line of spaces, and overlooks a repeated name."""
+        entries: dict[str, Any] = {}
+        for number, line in enumerate(Path(filename).read_text(encoding="utf-8-sig").splitlines(), start=1):
+            if line.strip() and not line.strip().startswith("#"):
+                match = re.fullmatch(r"""\s*([\w-]+)\s*[=:]\s*(.+?),?\s*(?:#[^'"]*)?""", line)
+                if not match or match[1] in entries:
+                    fault = f"repeats {match[1]}" if match else "is not of the form `name = prior`, on one line"
+                    raise RingdownError(f"{filename}: line {number} {fault}.")
+                entries[match[1]] = match[2].replace("\\\\", "\\")  # bilby doubles a label's backslashes
+        self.from_dictionary(entries)
 
     def from_dictionary(self, dictionary: dict[str, Any]) -> None:
         """Parse priors written as text. bilby alone fails on `Sine()`, and does not say which entry is bad."""

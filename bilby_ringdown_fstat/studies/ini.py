@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from bilby.core.utils import logger
 
-from ..errors import RingdownError, suggestion
+from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
-from ..pipe.options import HOOKS, by_path, likelihood_class, likelihood_options
+from ..pipe.options import HOOKS, by_path, check_options, likelihood_class, likelihood_options
 from ..samplers.plugin import NAME
 from ..samplers.registry import SAMPLERS
 
@@ -47,16 +47,17 @@ class Study:
 def parse(ini: Path, overrides: Sequence[str], top_level: bool = False) -> Any:
     """bilby_pipe's namespace. The `top_level` one is for building a DAG."""
     from bilby_pipe.parser import create_parser
+    from configargparse import ConfigFileParserException
 
     if not ini.is_file():
         raise RingdownError(f"There is no ini file {ini}.")
     parser = create_parser(top_level=top_level)
     parser.set_defaults(**_DEFAULTS)
-    arguments, unknown = parser.parse_known_args([str(ini), *overrides])
-    if unknown:
-        name = unknown[0].lstrip("-").partition("=")[0]
-        guess = suggestion(name, [key.replace("_", "-") for key in vars(arguments)], list_all=False)
-        raise RingdownError(f"{ini}: bilby_pipe has no option {name!r}. {guess}")
+    try:
+        arguments, unknown = parser.parse_known_args([str(ini), *overrides])
+    except (ConfigFileParserException, IndexError, ValueError) as error:
+        raise RingdownError(f"Cannot read {ini}: {error}. Check that every {{ has its }}.") from None
+    check_options(arguments, unknown)
     if arguments.gps_file or arguments.gps_tuple or (arguments.n_simulation or 0) > 1:
         raise RingdownError(
             "bilby_ringdown analyses one stretch of data. Use trigger-time, without gps-file, gps-tuple or "
@@ -77,8 +78,7 @@ def given_options(words: Sequence[str]) -> tuple[Any, dict[str, str]]:
 
     with NamedTemporaryFile(suffix=".ini") as empty:
         arguments, unknown = create_parser().parse_known_args([empty.name, *words])
-    if unknown:
-        raise RingdownError(f"bilby_pipe has no option {unknown[0]!r}.")
+    check_options(arguments, unknown)
     lines = {}
     for word, following in zip(words, [*words[1:], "--"], strict=False):
         if word.startswith("--"):

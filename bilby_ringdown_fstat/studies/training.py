@@ -12,7 +12,7 @@ from .. import kernels
 from ..arrays import Array
 from ..errors import RingdownError
 from ..models.surrogate import ASYMMETRIES, FITS, Surrogate, extent, variance_terms
-from .tables import numbers, read_text_table
+from ..tables import numbers, read_text_table
 
 ROWS = (150, 100_000)  # the fewest and most simulations
 _CENTRES = 115
