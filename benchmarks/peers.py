@@ -21,7 +21,7 @@ from bilby_ringdown_fstat import FStatisticLikelihood, generate_ringdown_paramet
 from tests import events, reference
 
 UNIT = 1e-21
-ALIGNED = np.sqrt(4 * np.pi)  # its harmonics are this much larger than ours, and its aligned amplitudes smaller
+ALIGNED = 3.16382  # its harmonics over LAL's, for every mode; its aligned amplitudes are that much smaller than ours
 
 
 def gw150914():

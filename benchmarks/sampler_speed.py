@@ -1,19 +1,15 @@
 """Effective samples per second on GW231123, on one core.
 
-    python -m benchmarks.sampler_speed [--dynesty] [--ringdown PYTHON] [--vectorised]
+    python -m benchmarks.sampler_speed [--dynesty] [--vectorised]
 
 --dynesty adds bilby_pipe's default sampler on the dense likelihood, with 250 live points for 1000.
---ringdown adds the `ringdown` package, from the environment of that interpreter.
 --vectorised adds nautilus and nessai on our batched likelihood; they must be installed.
 """
 
 import argparse
-import json
 import os
-import subprocess
 import tempfile
 import time
-from pathlib import Path
 
 import bilby
 import numpy as np
@@ -69,23 +65,6 @@ def dense_dynesty(folder):
     )
 
 
-def ringdown_package(python, folder):
-    dense, file = DenseBaseline(build()), Path(folder) / "data.npz"
-    factors, whitened, antenna = map(np.array, zip(*dense.detectors, strict=True))
-    strain = np.einsum("dij,dj->di", factors, whitened)
-    np.savez(
-        file,
-        times=[dense.times] * 2,
-        strain=strain,
-        factors=factors,
-        antenna=np.transpose([antenna.real, antenna.imag]),
-    )
-    output = subprocess.check_output(
-        [python, Path(__file__).with_name("peer_ringdown.py"), file], stderr=subprocess.DEVNULL
-    )
-    return json.loads(output.splitlines()[-1])
-
-
 def on_cube(likelihood):
     keys = likelihood.priors.non_fixed_keys
     return lambda cube: likelihood.log_likelihood_ratio(
@@ -139,8 +118,6 @@ def runs(options, folder):
     if options.vectorised:
         yield "nautilus, F-statistic", with_nautilus()
         yield "nessai, F-statistic", with_nessai(folder)
-    if options.ringdown:
-        yield "`ringdown`, aligned", ringdown_package(options.ringdown, folder)
     if options.dynesty:
         yield "dynesty, dense likelihood", dense_dynesty(folder)
 
@@ -149,7 +126,6 @@ def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--dynesty", action="store_true")
     parser.add_argument("--vectorised", action="store_true")
-    parser.add_argument("--ringdown")
     bilby.core.utils.logger.setLevel("ERROR")
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(

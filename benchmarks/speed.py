@@ -1,21 +1,18 @@
-"""Cost per call beside a dense likelihood, its growth with size, set-up and import. Uses one core.
+"""Cost per call beside a dense likelihood, and the import. Uses one core.
 
 python -m benchmarks.speed
 """
 
 import subprocess
 import sys
-import time
 import timeit
-import tracemalloc
-from functools import partial
 
 import bilby
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.baseline import DenseBaseline
-from bilby_ringdown_fstat import FStatisticLikelihood, TruncatedTimeDomainLikelihood, generate_ringdown_parameters
+from bilby_ringdown_fstat import FStatisticLikelihood, TruncatedTimeDomainLikelihood
 from tests import events
 from tests.reference import posterior_points
 
@@ -50,46 +47,6 @@ def headline():
             print(f"| {label} | {name} | " + " | ".join(f"{cost:.1f} us, {slow / cost:.0f}x" for cost in costs) + " |")
 
 
-def scaling():
-    print("\n| Rate, seconds | Samples | Detectors | Modes | Set-up | Time domain | Marginal | Reconstruction |")
-    print("|---" * 8 + "|")
-    modes, detectors = ["220", "221", "330", "210", "320", "200"], ["H1", "L1", "V1", "K1", "GEO600"]
-    for rate, duration, detector_count, mode_count in [
-        (1024, 0.4, 1, 1),
-        (1024, 0.4, 2, 2),
-        (1024, 0.4, 2, 3),
-        (1024, 0.4, 5, 6),
-        (4096, 0.4, 2, 2),
-        (16384, 0.4, 2, 2),
-        (16384, 1, 2, 2),
-        (16384, 1, 5, 2),
-    ]:
-        ifos = events.simulated(
-            events.SIGNAL, detectors[:detector_count], rate, band=(50 if detector_count > 4 else 20, 2000)
-        )
-        settings = dict(modes=modes[:mode_count], start=0, duration=duration)
-        time_domain, marginal = pair(ifos, settings)
-        start = time.perf_counter()
-        FStatisticLikelihood(ifos, events.priors(), settings)
-        seconds = time.perf_counter() - start
-        tracemalloc.start()
-        FStatisticLikelihood(ifos, events.priors(), settings)
-        megabytes = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        batch = time_domain.priors.sample(1000)
-        costs = [microseconds(likelihood, batch, single=False) for likelihood in (time_domain, marginal)]
-        batch = marginal.priors.sample(1000)
-        costs.append(
-            1e3 * min(timeit.repeat(partial(generate_ringdown_parameters, batch, marginal), number=1, repeat=3))
-        )
-        sizes = f"{rate}, {duration} | {int(rate * duration)} | {detector_count} | {mode_count}"
-        print(
-            f"| {sizes} | {seconds:.2f} s, {megabytes:.0f} MB | "
-            + " | ".join(f"{cost:.1f} us" for cost in costs)
-            + " |"
-        )
-
-
 def importing():
     code = (
         "import time, bilby; start = time.perf_counter(); from bilby_ringdown_fstat import *; "
@@ -104,5 +61,4 @@ if __name__ == "__main__":
     bilby.core.utils.random.seed(0)
     with threadpool_limits(1):
         headline()
-        scaling()
     importing()

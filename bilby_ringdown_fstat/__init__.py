@@ -6,7 +6,7 @@ Names are imported when first used, so that importing the package costs nothing.
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "FStatisticLikelihood": "likelihoods.f_statistic",
@@ -32,7 +32,7 @@ _MODULES = {
     "RingdownError": "errors",
     "SamplingError": "errors",
 }
-__all__ = list(_MODULES)
+__all__ = [name for name in _MODULES if not name.endswith("Input")]  # those load bilby_pipe
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Files that are either whole or absent, and results that are never overwritten."""
 
+import copy
 import hashlib
 import json
 import os
@@ -45,6 +46,13 @@ def _set_aside(path: Path) -> None:
 
 def save_result(result: Any, path: Path) -> None:
     """An earlier result of the same name moves to the folder `replaced`."""
+    if path.suffix == ".hdf5":
+        # bilby writes a table as a group of columns, but goes through lists, which takes ten times as long.
+        result = copy.copy(result)
+        for name in ("posterior", "nested_samples"):
+            table = getattr(result, f"_{name}")
+            if table is not None and all(kind.kind in "fciub" for kind in table.dtypes):
+                setattr(result, name, {column: values.to_numpy() for column, values in table.items()})
     with replacing(path) as draft:
         result.save_to_file(filename=str(draft), extension=path.suffix[1:])
         if path.suffix != ".pkl" and draft.with_suffix(".pkl").exists():

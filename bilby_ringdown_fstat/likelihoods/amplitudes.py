@@ -76,6 +76,10 @@ class Integral:
         """ln of the likelihood ratio averaged over the prior."""
         raise NotImplementedError
 
+    def estimate(self, products: Array, values: Array) -> Array:
+        """The same to a fraction of a nat, if that is quicker."""
+        return self.log_marginal(products, values)
+
     def _draw(self, products: Array, values: Array, rng: np.random.Generator) -> Array:
         raise NotImplementedError
 
@@ -104,6 +108,10 @@ class AmplitudeIntegral(Integral):
 
     def log_marginal(self, products: Array, values: Array) -> Array:
         return kernels.integrate_amplitudes(products, self._priors, self._sobol, self._no_draws)
+
+    def estimate(self, products: Array, values: Array) -> Array:
+        fewest = np.ascontiguousarray(self._sobol[:, : 32 * 2 ** (len(self._priors) // 3)])
+        return kernels.integrate_amplitudes(products, self._priors, fewest, self._no_draws)
 
     def _draw(self, products: Array, values: Array, rng: np.random.Generator) -> Array:
         draws = rng.random((len(products), self._no_draws.shape[1]))

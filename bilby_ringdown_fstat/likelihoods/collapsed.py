@@ -38,6 +38,10 @@ class Collapsed:
         """The marginal."""
         return self._each_chunk(parameters, self._integral.log_marginal)
 
+    def estimate(self, parameters: Mapping[str, Any]) -> Array:
+        """The marginal to a fraction of a nat, at the least cost."""
+        return self._each_chunk(parameters, self._integral.estimate)
+
     def draw(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
         """Amplitudes and phases from their posterior given the other parameters, and what is sampled in their place."""
         columns = np.moveaxis(self._each_chunk(parameters, self._integral.draw, rng), -1, 0)

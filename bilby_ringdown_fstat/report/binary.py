@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import corner
 import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
@@ -31,6 +30,8 @@ _AMPLITUDES = ["amplitude_220", "amplitude_ratio_330", "amplitude_ratio_210"]
 
 def _corner(stem: Path, names: list[str], samples: Mapping[str, tuple[pd.DataFrame, Any]]) -> bool:
     """Overlay (posterior, weights) by model. Returns whether any two of the `names` vary."""
+    import corner  # it loads ArviZ where that is installed, which takes seconds
+
     pooled = pd.concat([posterior for posterior, _ in samples.values()])
     names = [name for name in names if name in pooled and pooled[name].nunique() > 10]
     if len(names) < 2:

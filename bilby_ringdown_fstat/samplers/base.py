@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,16 +72,14 @@ class BatchSampler(Sampler):
     def _evaluate(self, parameters: dict[str, Any]) -> Any:
         return (self.likelihood.log_likelihood_ratio if self.use_ratio else self.likelihood.log_likelihood)(parameters)
 
-    def _target(
-        self, evaluate: Callable[[dict[str, Any]], Any], keys: list[str], goal: Goal, free: bool = False
-    ) -> Target:
-        """With `free`, the constraints are ignored."""
+    def _target(self, evaluate: Any, keys: list[str], goal: Goal, free: bool = False, estimate: Any = None) -> Target:
+        """`evaluate` and `estimate` take parameters. With `free`, the constraints are ignored."""
         constrained = bool(self.priors.constraint_keys) and not free
 
-        def log_likelihood(points: Array) -> Array:
+        def on_cube(function: Callable[[dict[str, Any]], Any], points: Array) -> Array:
             allowed = self._allowed(keys, points) if constrained else slice(None)
             values = np.full(len(points), -np.inf)
-            found = evaluate(self._parameters(keys, points[allowed]))
+            found = function(self._parameters(keys, points[allowed]))
             if np.shape(found) != values[allowed].shape:
                 raise SamplingError(
                     f"{self.sampler_name} needs a likelihood that gives one value for each row of a dict of arrays."
@@ -89,7 +88,9 @@ class BatchSampler(Sampler):
             return values
 
         periodic = np.array([self.priors[key].boundary == "periodic" for key in keys])
-        return Target(log_likelihood, periodic, goal.max_evaluations)
+        return Target(
+            partial(on_cube, evaluate), periodic, goal.max_evaluations, estimate and partial(on_cube, estimate)
+        )
 
     def _posterior(self, goal: Goal) -> tuple[dict[str, Any], Samples]:
         """The posterior's parameters, and the run that made them, with the full evidence."""

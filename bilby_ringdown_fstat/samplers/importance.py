@@ -84,7 +84,8 @@ def _adapt(target: Target, pool: Pool, count: int, rng: np.random.Generator) -> 
     best = 0.0
     for _ in range(_ROUNDS):
         points, density = pool.fit(rng).draw(count, rng)
-        values = target(points)
+        with target.estimated():
+            values = target(points)
         weights = from_logs(values - density)
         pool.add(points, values, weights)
         # The weights' entropy is a steadier measure than their variance.

@@ -1,6 +1,6 @@
 """`ringdown_batch`, as bilby and bilby_pipe load it."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..likelihoods.base import RingdownLikelihood
 from .base import BatchSampler
 from .strategy import sample
-from .target import Goal, Samples
+from .target import Goal, Samples, Target
 
 NAME = "ringdown_batch"
 
@@ -36,20 +36,23 @@ class RingdownBatch(BatchSampler):
         """None: a run takes seconds, so an evicted job starts again."""
         return [], []
 
-    def _sample(self, evaluate: Any, keys: list[str], goal: Goal, hints: Any = None, free: bool = False) -> Samples:
-        target = self._target(evaluate, keys, goal, free)
+    def _sample(self, target: Target, goal: Goal, hints: tuple[Array, Array] | None = None) -> Samples:
         samples = sample(target, goal, random.rng, hints)
         self.result.num_likelihood_evaluations += target.evaluations
         return samples
 
     def _hints(self) -> tuple[Array, Array] | None:
         """Weighted points from the amplitudes' marginal, which shows peaks that sampling them directly can lose."""
-        guide, keys = self.likelihood.guide(self.priors), self.search_parameter_keys
+        guide, keys, goal = (
+            self.likelihood.guide(self.priors),
+            self.search_parameter_keys,
+            Goal(effective_samples=20_000),
+        )
         outer = [key for key in keys if guide and key not in guide.integrated]
         if not outer:
             return None
         parameters = self._parameters(
-            outer, self._sample(guide.log_likelihood_ratio, outer, Goal(effective_samples=20_000), free=True).points
+            outer, self._sample(self._target(guide.estimate, outer, goal, free=True), goal).points
         )
         weights = 1.0
         parameters |= guide.draw(parameters, random.rng)
@@ -65,17 +68,16 @@ class RingdownBatch(BatchSampler):
         collapsed = likelihood.collapsed(self.priors) if profile or (ours and self.kwargs["collapse"]) else None
         outer = [key for key in keys if collapsed and key not in collapsed.integrated]
         if collapsed is None or not outer:
-            samples = self._sample(evaluate, keys, goal, self._hints() if ours else None)
+            samples = self._sample(self._target(evaluate, keys, goal), goal, self._hints() if ours else None)
             return self._parameters(keys, samples.points), samples
-        samples = marginal = self._sample(collapsed.log_likelihood_ratio, outer, goal)
-        if profile:
-            samples = self._sample(evaluate, outer, goal)
-        parameters = self._parameters(outer, samples.points)
+        marginal = self._sample(
+            self._target(collapsed.log_likelihood_ratio, outer, goal, False, collapsed.estimate), goal
+        )
+        offset = 0 if self.use_ratio else likelihood.noise_log_likelihood()
+        samples = self._sample(self._target(evaluate, outer, goal), goal) if profile else marginal
+        parameters, values = self._parameters(outer, samples.points), samples.log_likelihoods + offset * (not profile)
         if outer != keys:
             parameters |= collapsed.draw(parameters, random.rng)
-        return parameters, replace(
-            samples,
-            log_likelihoods=evaluate(parameters),
-            log_evidence=marginal.log_evidence + (0 if self.use_ratio else likelihood.noise_log_likelihood()),
-            log_evidence_error=marginal.log_evidence_error,
-        )
+            values = evaluate(parameters)
+        evidence, error = marginal.log_evidence + offset, marginal.log_evidence_error
+        return parameters, Samples(samples.points, values, evidence, error, samples.effective_samples)

@@ -17,7 +17,8 @@ def sample(target: Target, goal: Goal, rng: np.random.Generator, hints: tuple[Ar
     """
     few, wanted = target.dimensions <= FEW_DIMENSIONS, goal.wanted(target)
     pool = Pool(target)
-    pool.add(*temper(target, goal.population(target), rng))
+    with target.estimated():
+        pool.add(*temper(target, goal.population(target), rng))
     if hints is not None:
         values = target(hints[0])
         usable = (values > -1e300) & (hints[1] > 0)

@@ -1,6 +1,7 @@
 """What a sampler is asked for, and the likelihood as it sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import RingdownError, SamplingError
 
+Function = Callable[[Array], Array]
 ISLANDS = 16  # the groups of particles that sequential Monte Carlo keeps apart
 FEW_DIMENSIONS = 7  # past which a mixture misses minor branches, and importance sampling comes out low
 
@@ -51,15 +53,27 @@ class Samples:
 
 
 class Target:
-    """ln L for (points, dimensions) in the unit cube, where the prior is flat. It counts evaluations."""
+    """ln L for (points, dimensions) in the unit cube, where the prior is flat. It counts evaluations.
 
-    def __init__(self, log_likelihood: Callable[[Array], Array], periodic: Array, budget: float) -> None:
-        self._log_likelihood = log_likelihood
+    `estimate` is a cheaper ln L, good to a fraction of a nat, for the stages that only shape a proposal.
+    """
+
+    def __init__(self, log_likelihood: Function, periodic: Array, budget: float, estimate: Function | None = None):
+        self._log_likelihood, self._estimate = log_likelihood, estimate or log_likelihood
         self.periodic = periodic
         self.dimensions = len(periodic)
         self.budget = budget
         self.evaluations = 0
         self.progress = "it had not left the prior"
+
+    @contextmanager
+    def estimated(self) -> Iterator[None]:
+        """Within this, calls give the estimate."""
+        exact, self._log_likelihood = self._log_likelihood, self._estimate
+        try:
+            yield
+        finally:
+            self._log_likelihood = exact
 
     def __call__(self, points: Array) -> Array:
         self.evaluations += len(points)
