@@ -28,7 +28,7 @@ def init(options: Namespace, overrides: list[str]) -> int:
     if len(runs) > 1:
         raise RingdownError(f"{options.samples} has several runs. Choose one with --run: {', '.join(runs)}.")
     (samples,) = runs.values()
-    named = re.findall(r"[A-Z][A-Z0-9]+", given.get("detectors", ""))
+    named = re.findall(r"[A-Z][A-Z0-9]+", str(arguments.detectors))
     detectors = named or sorted(samples.attrs.get("psds") or samples.attrs.get("detectors") or [])
     if not detectors:
         raise RingdownError(f"{options.samples} does not say which detectors saw the event. Add --detectors H1,L1.")

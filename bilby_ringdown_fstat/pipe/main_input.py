@@ -45,6 +45,8 @@ def _check(arguments: Any) -> Settings:
     for name, reason in _UNSUITABLE.items():
         if getattr(arguments, name):
             raise RingdownError(f"Remove {name.replace('_', '-')}: {reason}")
+    if arguments.generation_function == "noconvert":
+        raise RingdownError("Remove generation-function: noconvert would fail after the sampling.")
     if arguments.reference_frame != "sky":
         raise RingdownError("Remove reference-frame: the sky position is fixed, as ra and dec.")
     if arguments.accounting and "." not in arguments.accounting:

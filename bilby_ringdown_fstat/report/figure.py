@@ -56,6 +56,10 @@ def drawing(stem: Path, width: float, height: float) -> Iterator[Figure]:
         matplotlib.rcParams.update(_STYLE)
         figure = Figure((width, height), layout="constrained")
         yield figure
+        # Once bilby_pipe has loaded gwpy, its axes draw every line in a legend as a thick bar.
+        for legend in filter(None, (axis.get_legend() for axis in figure.axes)):
+            for line in legend.get_lines():
+                line.set_linewidth(min(line.get_linewidth(), 1.4))
         figure.savefig(f"{stem}.png", dpi=130, pil_kwargs={"compress_level": 3})
         figure.set_layout_engine(None)
         figure.savefig(f"{stem}.pdf")

@@ -13,7 +13,7 @@ from .figure import COLOURS, Saved, drawing, mark_starts, model_label, series_st
 
 SCORES = {
     "efficiency": ("Share detected", None),
-    "remnant_coverage": ("Remnant in the 90% region", 0.9),
+    "remnant_coverage": ("In the 90% region", 0.9),
     "final_mass_bias": (r"Bias of $M_f$ [$\sigma$]", 0),
     "final_spin_bias": (r"Bias of $\chi_f$ [$\sigma$]", 0),
 }
@@ -48,24 +48,24 @@ def scores(table: pd.DataFrame, model: str, folder: Path) -> list[Saved]:
     names = [name for name in SCORES if name in table and table[name].notna().any()]
     positions, start_label = start_axis(table)
     table = table.assign(x=positions, level=table.groupby("start")["snr"].rank())
-    views = [("snr", "start", "Network SNR from the earliest start"), ("x", "level", start_label)]
+    views = [("snr", "start", "Network SNR"), ("x", "level", start_label)]
     views, stem = views[: 1 + (table["start"].nunique() > 1)], folder / f"{model}_campaign"
-    with drawing(stem, 1.4 + 2.3 * len(names), 2.5 * len(views)) as figure:
-        axes = figure.subplots(len(views), len(names), squeeze=False)
-        for (along, series, axis_label), row in zip(views, axes, strict=True):
-            for name, axis in zip(names, row, strict=True):
+    with drawing(stem, 1 + 2.9 * len(views), 0.9 + 1.5 * len(names)) as figure:
+        axes = figure.subplots(len(names), len(views), squeeze=False, sharex="col", sharey="row").T
+        for (along, series, axis_label), column in zip(views, axes, strict=True):
+            for name, axis in zip(names, column, strict=True):
                 for index, (key, rows) in enumerate(table.groupby(series, sort=False)):
                     label = f"From {key}" if series == "start" else f"SNR {rows['snr'].mean():.0f}"
                     share = (rows[name] * rows["trials"] + 1) / (rows["trials"] + 2)
                     error = np.sqrt((1 if name.endswith("bias") else share * (1 - share)) / rows["trials"])
                     axis.errorbar(rows[along], rows[name], error, label=label, ms=4, lw=1, **series_style(index))
-                axis.set(xlabel=axis_label.partition(" from")[0], ylabel=SCORES[name][0])
+                axis.set(xlabel=axis_label, ylabel=SCORES[name][0])
+                axis.label_outer()
                 if SCORES[name][1] is not None:
                     axis.axhline(SCORES[name][1], color="0.5", linestyle="--", linewidth=0.8)
                 if along == "x":
                     mark_starts(axis, positions)
-            row[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
-        figure.suptitle(model_label(model), fontsize=9)
+            column[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     caption = f"{model}: means over the trials, with sampling errors. The SNR is that from the earliest start."
     return [Saved(stem, caption)]
 

@@ -8,7 +8,7 @@ from ..errors import RingdownError, suggestion
 
 @dataclass(frozen=True)
 class Schedule:
-    """docs/tsnpe.md describes each field. The defaults finish on two cores."""
+    """docs/samplers.md describes each field. The defaults finish on two cores."""
 
     simulations: int = 60_000
     max_rounds: int = 4

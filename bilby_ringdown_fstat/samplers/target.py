@@ -16,7 +16,7 @@ FEW_DIMENSIONS = 7  # past which a mixture misses minor branches, and importance
 
 @dataclass(frozen=True)
 class Goal:
-    """The sampler's options. docs/sampler.md describes them."""
+    """The sampler's options. docs/samplers.md describes them."""
 
     evidence_error: float = 0.05
     effective_samples: int | None = None

@@ -1,7 +1,9 @@
 """How often does the null give such a Bayes factor, once models and start times are searched over?"""
 
 import json
+from argparse import Namespace
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from scipy import stats
 
 from ..errors import NoiseCheckError, RingdownError
 from ..pipe.evidence import full_log_bayes_factor
+from ..samplers.plugin import NAME
 from ..storage import replacing, save_table
 from .analysis import sample
 from .scan import SIGNIFICANCE, SUMMARY, Scan, labels
@@ -48,7 +51,10 @@ class Background(Trials):
             raise RingdownError(
                 f"Choose one set of full-signal samples, as in file.h5:label: {', '.join(full_signal)}."
             )
-        super().__init__(scan.study, scan.items, scan.outdir, span, _GOAL)
+        study = scan.study
+        if study.arguments.sampler != NAME:  # the evidence is the same, and another sampler would take days
+            study = replace(study, arguments=Namespace(**vars(study.arguments) | {"sampler": NAME}), sampler_options={})
+        super().__init__(study, scan.items, scan.outdir, span, _GOAL)
         self._asked, (analysis, likelihood) = count, self.first_of(null)
         fits = (scan.stored_result(analysis) or scan.new_result(analysis, scan.outdir)).posterior
         self._signals = f"the posterior of {null} from {analysis.start}"

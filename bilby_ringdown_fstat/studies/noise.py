@@ -42,7 +42,7 @@ class SimulatedNoise:
             resolving = min(1 / np.diff(np.unique(psd.frequency_array)).min(), _LONGEST_SIMULATION)
             spectrum, frequencies = psd.get_noise_realisation(rate, max(interferometer.duration, round(resolving)))
             band = (frequencies >= interferometer.minimum_frequency) & (frequencies <= interferometer.maximum_frequency)
-            noise.append(infft(spectrum * band, rate)[: len(interferometer.time_array)])
+            noise.append(infft(np.where(band, spectrum, 0), rate)[: len(interferometer.time_array)])
         return noise
 
 
