@@ -7,6 +7,7 @@ import pytest
 from bilby_pipe.utils import convert_string_to_dict
 
 from bilby_ringdown_fstat import RingdownError, latex_label
+from bilby_ringdown_fstat.modes import Mode
 from bilby_ringdown_fstat.settings import Settings
 
 BASE = dict(modes=220, start=0)
@@ -15,12 +16,12 @@ BASE = dict(modes=220, start=0)
 @pytest.mark.parametrize("modes", ["[220, 200]", "[200,220]", "220+200", "220 200", "'220 200'", "['220', '200']"])
 def test_every_way_to_type_modes_in_an_ini_file_agrees(modes):
     given = convert_string_to_dict(f"{{ringdown: {{modes: {modes}, start: 0}}}}")["ringdown"]
-    assert Settings.parse(given).modes == ((2, 2, 0), (2, 0, 0))
+    assert Settings.parse(given).modes == (Mode(2, 2, 0), Mode(2, 0, 0))
 
 
 @pytest.mark.parametrize("modes", [[221, "220"], (220, 221), np.array([220, 221]), "220, 221", "[220, 221]"])
 def test_modes_from_python(modes):
-    assert Settings.parse(BASE | dict(modes=modes)).modes == ((2, 2, 0), (2, 2, 1))
+    assert Settings.parse(BASE | dict(modes=modes)).modes == (Mode(2, 2, 0), Mode(2, 2, 1))
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,18 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from ..cluster import jobs
 from ..errors import RingdownError
+from ..results.full_signal import read_full_signal
+from ..results.summary import headline_parameters, interval, summarise
 from ..samplers import tsnpe
-from ..studies import jobs, robustness
-from ..studies.background import Background
-from ..studies.campaign import Campaign
-from ..studies.full_signal import read_full_signal
+from ..studies import robustness
 from ..studies.ini import Study, load_study
 from ..studies.plan import plan, with_null
 from ..studies.scan import Scan
-from ..studies.summary import headline_parameters, interval, summarise
 from ..studies.work import Work, run_here
+from ..trials.background import Background
+from ..trials.campaign import Campaign
 from .present import write_page
 
 
@@ -69,7 +70,7 @@ def _print(outcomes: Any) -> int:
 
 def scan(options: Namespace, overrides: list[str]) -> int:
     if options.submit:
-        from ..studies import dag
+        from ..cluster import dag
 
         cluster = dag.cluster_options(options.ini, overrides)
     full_signal, study = read_full_signal(options.imr), load_study(options.ini, overrides)

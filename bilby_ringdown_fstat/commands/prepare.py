@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import RingdownError
+from ..results.full_signal import read_full_signal
 from ..storage import replacing
-from ..studies.full_signal import read_full_signal
 from ..studies.ini import data_source, given_options, parse, reading
 
 
@@ -19,8 +19,8 @@ def _refuse_existing(*paths: Path) -> None:
 
 
 def init(options: Namespace, overrides: list[str]) -> int:
-    from ..studies.new_ini import describe_event, ini_text
-    from ..studies.signals import waveform_arguments
+    from ..preparation.new_ini import describe_event, ini_text
+    from ..trials.signals import waveform_arguments
 
     with reading():
         arguments, given = given_options(overrides)
@@ -64,8 +64,8 @@ def psd(options: Namespace, overrides: list[str]) -> int:
 
 
 def train(options: Namespace, overrides: list[str]) -> int:
+    from ..preparation import training
     from ..report.surrogate import held_out_errors
-    from ..studies import training
 
     binaries, targets = training.read_simulations(options.table)
     _refuse_existing(options.output)

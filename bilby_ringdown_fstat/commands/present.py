@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import RingdownError
+from ..results.full_signal import read_full_signal
 from ..storage import only_result, read_result, replacing, save_table
-from ..studies.full_signal import read_full_signal
 
 
 def write_page(path: Path, outdir: Path | None, workers: int, **choices: Any) -> None:
@@ -28,7 +28,7 @@ def report(options: Namespace, overrides: list[str]) -> int:
 
 def combine(options: Namespace, overrides: list[str]) -> int:
     from ..report.combination import combination
-    from ..studies.combine import combine_events
+    from ..results.combine import combine_events
 
     files = [only_result(path) for path in options.results]
     if len({file.resolve() for file in files}) < len(files):
@@ -47,7 +47,7 @@ def combine(options: Namespace, overrides: list[str]) -> int:
 
 
 def export(options: Namespace, overrides: list[str]) -> int:
-    from ..studies.export import to_inference_data
+    from ..results.export import to_inference_data
 
     file = only_result(options.result)
     output = options.output or file.with_suffix(".nc")

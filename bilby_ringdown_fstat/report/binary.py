@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 
 from ..errors import RingdownError
 from ..labels import latex_label
+from ..results.precession import reweight_to_full_signal_priors, savage_dickey
+from ..results.summary import model_names
 from ..storage import read_result
-from ..studies.precession import reweight_to_full_signal_priors, savage_dickey
-from ..studies.summary import model_names
 from .figure import COLOURS, Saved, drawing
 
 _BINARY = [

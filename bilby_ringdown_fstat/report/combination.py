@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..labels import latex_label
-from ..studies.combine import Combination
+from ..results.combine import Combination
 from .figure import COLOURS, drawing
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.noise_check import REFUSE_OUTSIDE, WARN_OUTSIDE
+from ..results.summary import log10_bayes_factors, model_names
 from ..studies.robustness import comparisons
-from ..studies.summary import log10_bayes_factors, model_names
 from .figure import COLOURS, Saved, drawing, mark_starts, model_label, series_style, start_axis
 
 _ROBUSTNESS_PANELS = 12

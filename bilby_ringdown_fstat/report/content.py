@@ -14,15 +14,16 @@ from ..data.noise_check import FEWEST_SAMPLES
 from ..errors import RingdownError
 from ..models.precessing import MODES
 from ..modes import join_modes
+from ..results.summary import headline_parameters, interval, log10_bayes_factors, model_names, read_table
+from ..results.variants import SPINS, model_name, parse_model
 from ..samplers import tsnpe
 from ..settings import Settings, delay_seconds
 from ..storage import read_result
-from ..studies import background, robustness
-from ..studies.campaign import CAMPAIGN
+from ..studies import robustness
 from ..studies.scan import SIGNIFICANCE
-from ..studies.summary import headline_parameters, interval, log10_bayes_factors, model_names, read_table
-from ..studies.trials import TRIALS
-from ..studies.variants import SPINS, model_name, parse_model
+from ..trials import background
+from ..trials.base import TRIALS
+from ..trials.campaign import CAMPAIGN
 from . import binary, comparisons, neural, strain, trials
 from .figure import Saved, Table
 from .models import MOST_CONTOURS, evenly, model_items

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..results.diagnostics import has_remnant, mode_strengths, remnant_agreement
 from ..storage import read_result
-from ..studies.diagnostics import has_remnant, mode_strengths, remnant_agreement
 from . import remnant, violins
 from .figure import Saved, Table
 

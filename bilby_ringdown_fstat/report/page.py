@@ -9,9 +9,9 @@ import jinja2
 
 from .. import __version__
 from ..storage import replacing
-from ..studies.campaign import CAMPAIGN
 from ..studies.scan import SUMMARY
 from ..studies.workers import run_all
+from ..trials.campaign import CAMPAIGN
 from .content import Choices, Section, campaign_content, scan_content
 from .figure import Saved, Table
 

@@ -13,8 +13,8 @@ from scipy import ndimage
 
 from ..arrays import Array
 from ..labels import latex_label
-from ..studies.diagnostics import has_remnant
-from ..studies.regions import REMNANT, Density, padded
+from ..results.diagnostics import has_remnant
+from ..results.regions import REMNANT, Density, padded
 from .figure import COLOURS, Saved, drawing, model_label, plain
 
 _FULL_SIGNAL_COLOURS = ["0.35", "#E69F00", "#CC79A7", "#009E73"]

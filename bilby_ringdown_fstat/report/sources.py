@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..results.summary import read_table, summarise, tabulate
 from ..storage import only_result, read_result
 from ..studies.scan import ROBUSTNESS, SUMMARY
-from ..studies.summary import read_table, summarise, tabulate
 
 
 @dataclass(frozen=True)

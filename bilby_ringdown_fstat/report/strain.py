@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..studies.diagnostics import residual_tests
-from ..studies.stored_model import lifetime, whitened
-from ..studies.summary import best_sample
+from ..results.diagnostics import residual_tests
+from ..results.stored_model import lifetime, whitened
+from ..results.summary import best_sample
 from .figure import COLOURS, Saved, Table, drawing
 
 _DRAWS = 300

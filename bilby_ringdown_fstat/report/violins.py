@@ -12,7 +12,7 @@ from scipy import ndimage
 from ..arrays import Array
 from ..labels import latex_label
 from ..modes import per_mode
-from ..studies.variants import is_deviation
+from ..results.variants import is_deviation
 from .figure import COLOURS, Saved, drawing, mark_starts, start_axis
 
 

@@ -13,13 +13,13 @@ from bilby.core.utils import random
 
 from ..likelihoods.base import RingdownLikelihood
 from ..modes import mode_of, parse_modes
+from ..results.variants import apply_terms, is_deviation
 from ..samplers.plugin import NAME
 from ..samplers.registry import SAMPLERS
 from ..settings import Settings
 from ..storage import digest
 from .ini import Study
 from .plan import Analysis
-from .variants import apply_terms, is_deviation
 
 
 def _priors(study: Study, analysis: Analysis, known: set[str]) -> Any:

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..errors import RingdownError
 from ..modes import Mode, join_modes, parse_modes
+from ..results.variants import SPINS, model_name, parse_model, terms_of, with_standing
 from ..settings import EXAMPLE, Settings, split_delay
-from .variants import SPINS, model_name, parse_model, terms_of, with_standing
 
 MAX_ANALYSES = 100_000
 

@@ -13,10 +13,10 @@ from bilby.gw.detector import get_empty_interferometer
 
 from ..errors import RingdownError
 from ..likelihoods.priors import fixed_source
+from ..results.summary import log10_bayes_factors, model_names
 from ..settings import BAND_EDGE, Settings
 from .ini import Study
 from .plan import MAX_ANALYSES, Analysis, Variation
-from .summary import log10_bayes_factors, model_names
 
 SKY_DRAWS = 10
 

@@ -10,12 +10,12 @@ import pandas as pd
 from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
 from ..modes import join_modes
+from ..results.summary import model_names, summarise, tabulate
 from ..storage import read_result, save_result, save_table
 from . import robustness
 from .analysis import build_likelihood, expected_seconds, fingerprint, sample, warm_up
 from .ini import Study, at_rate
 from .plan import Analysis
-from .summary import model_names, summarise, tabulate
 from .work import Record, Work, collected_warnings
 
 SUMMARY, ROBUSTNESS, SIGNIFICANCE = "summary.csv", "robustness.csv", "significance.json"

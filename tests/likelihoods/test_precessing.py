@@ -20,7 +20,7 @@ from bilby_ringdown_fstat import (
     savage_dickey,
 )
 from bilby_ringdown_fstat.cli import main
-from bilby_ringdown_fstat.studies.summary import read_table
+from bilby_ringdown_fstat.results.summary import read_table
 from tests import events, reference
 
 MEANS = dict(start=0, duration=0.1, surrogate_uncertainty=False)

@@ -9,7 +9,7 @@ from lalinference.imrtgr import nrutils
 from bilby_ringdown_fstat import PrecessingRingdownLikelihood, RingdownError, ringdown_surrogate
 from bilby_ringdown_fstat.cli import main
 from bilby_ringdown_fstat.models.surrogate import SHIPPED, load_surrogate
-from bilby_ringdown_fstat.studies import training
+from bilby_ringdown_fstat.preparation import training
 from tests import events
 
 TABLE = events.DATA / "nr" / "sxs_ringdown_fits.csv"

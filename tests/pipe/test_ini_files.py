@@ -32,8 +32,11 @@ def run_pipe(ini, folder, *options):
 
 @pytest.mark.parametrize(
     "sampler",
-    [["--sampler-kwargs", "{nlive: 400, naccept: 10, check_point_plot: False}"], ["--sampler", "ringdown_batch"]],
-    ids=["dynesty", "ringdown_batch"],
+    [
+        ["--sampler-kwargs", "{nlive: 400, naccept: 10, check_point_plot: False}", "--main-input-class", "None"],
+        ["--sampler", "ringdown_batch"],
+    ],
+    ids=["dynesty with no hooks", "ringdown_batch"],
 )
 def test_gw231123_end_to_end_with_merging(real_data, tmp_path, sampler):
     options = [*events.local_data_options("GW231123"), *sampler, "--sampling-seed", "1", "--n-parallel", "2"]

@@ -7,10 +7,10 @@ import pytest
 from scipy.interpolate import RegularGridInterpolator
 
 from bilby_ringdown_fstat.cli import main
-from bilby_ringdown_fstat.report.strain import whitened
 from bilby_ringdown_fstat.report.violins import carried
-from bilby_ringdown_fstat.studies.regions import Density
-from bilby_ringdown_fstat.studies.summary import read_table
+from bilby_ringdown_fstat.results.regions import Density
+from bilby_ringdown_fstat.results.stored_model import whitened
+from bilby_ringdown_fstat.results.summary import read_table
 from tests import events
 
 DEMO = str(events.ROOT / "ini_examples" / "demo.ini")
@@ -77,11 +77,10 @@ def test_contours_enclose_their_share_of_a_gaussian(rng):
 
 def test_the_whitened_reconstruction_has_the_stored_snr(scanned):
     result = bilby.read_in_result(scanned / "220+330_0_result.hdf5")
-    for name, (_, data, draws, best) in whitened(result).items():
-        assert np.linalg.norm(draws, axis=1).mean() == pytest.approx(
-            result.posterior[f"{name}_optimal_snr"].mean(), rel=0.01
-        )
-        assert np.var(data - best) == pytest.approx(1, abs=0.4)
+    draws = result.posterior[:20]
+    for name, white in whitened(result, draws).items():
+        np.testing.assert_allclose(np.linalg.norm(white.waveforms, axis=1), draws[f"{name}_optimal_snr"], rtol=1e-6)
+        assert np.var(white.data - white.waveforms[0]) == pytest.approx(1, abs=0.2)
 
 
 def test_amplitudes_carried_back_meet_the_injection(scanned):

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from bilby_ringdown_fstat.cli import main
+from bilby_ringdown_fstat.results.summary import read_table
 from bilby_ringdown_fstat.studies import scan as scan_module
-from bilby_ringdown_fstat.studies.summary import read_table
 from bilby_ringdown_fstat.studies.workers import run_all
 from tests import events
 

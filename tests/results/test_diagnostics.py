@@ -12,8 +12,8 @@ from scipy import stats
 
 from bilby_ringdown_fstat import RingdownError, combine_events
 from bilby_ringdown_fstat.cli import main
+from bilby_ringdown_fstat.results.diagnostics import remnant_agreement, residual_tests, zero_level
 from bilby_ringdown_fstat.storage import read_result
-from bilby_ringdown_fstat.studies.diagnostics import remnant_agreement, residual_tests, zero_level
 from tests import events
 
 DEMO = str(events.ROOT / "ini_examples" / "demo.ini")

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..errors import RingdownError
 from ..storage import move_result
-from .journal import append, read_journal
-from .work import Record, Work, records
+from ..studies.journal import append, read_journal
+from ..studies.work import Record, Work, records
 
 SUBMIT, PLAN, _JOURNAL = "submit", "plan.pickle", "records.jsonl"
 

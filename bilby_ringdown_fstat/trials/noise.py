@@ -9,7 +9,7 @@ from bilby.core.utils import infft
 from ..arrays import Array
 from ..data.filters import HIGHPASS_REACH
 from ..errors import RingdownError
-from .ini import Study, data_source, reading
+from ..studies.ini import Study, data_source, reading
 
 _LONGEST_SIMULATION = 64.0  # seconds
 _SETTLING = 2.0  # seconds after the peak that belong to the event

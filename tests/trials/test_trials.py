@@ -11,11 +11,11 @@ from benchmarks import calibration as checks
 from bilby_ringdown_fstat.cli import main
 from bilby_ringdown_fstat.pipe.binaries import as_binary, fitted_remnant, peak_and_remnant
 from bilby_ringdown_fstat.report.trials import calibration, ranks_of
-from bilby_ringdown_fstat.studies.background import Background, false_alarm_probability
-from bilby_ringdown_fstat.studies.full_signal import read_full_signal
+from bilby_ringdown_fstat.results.full_signal import read_full_signal
 from bilby_ringdown_fstat.studies.ini import load_study
 from bilby_ringdown_fstat.studies.plan import plan
 from bilby_ringdown_fstat.studies.scan import Scan
+from bilby_ringdown_fstat.trials.background import Background, false_alarm_probability
 from tests import events
 
 DEMO, GW231123 = (events.ROOT / "ini_examples" / name for name in ("demo.ini", "GW231123.ini"))

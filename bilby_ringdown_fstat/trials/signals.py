@@ -19,7 +19,7 @@ from ..pipe import binaries
 from ..pipe.binaries import BINARY, INTRINSIC, is_full_signal
 from ..pipe.priors import RingdownPriorDict
 from ..pipe.waveforms import either_ringdown
-from .ini import Study
+from ..studies.ini import Study
 
 _CANDIDATES, _NEAREST = 40_000, 40  # binaries that are searched for a remnant's spin, and how many are kept
 _TIMED = 25  # samples whose peaks give the offset between two time conventions

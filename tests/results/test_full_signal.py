@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from bilby_ringdown_fstat import RingdownError
-from bilby_ringdown_fstat.studies.full_signal import read_full_signal
+from bilby_ringdown_fstat.results.full_signal import read_full_signal
 
 VALUES = [[293.5, 0.75], [313.25, 0.875]]
 

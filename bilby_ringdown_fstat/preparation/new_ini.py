@@ -16,8 +16,8 @@ from ..data.segment import Source, condition
 from ..errors import RingdownError
 from ..pipe import binaries
 from ..settings import SOLAR_MASS_SECONDS, Settings
-from .signals import Signal
-from .trials import with_strain
+from ..trials.base import with_strain
+from ..trials.signals import Signal
 
 _TIMED = 51  # samples whose peaks are found
 _DURATIONS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)

@@ -21,9 +21,9 @@ from bilby_pipe.main import MainInput
 
 from ..errors import RingdownError
 from ..settings import Settings
-from .ini import Study, parse, reading
+from ..studies.ini import Study, parse, reading
+from ..studies.work import Work, collected_warnings
 from .jobs import PLAN, SUBMIT, Plan
-from .work import Work, collected_warnings
 
 MAX_JOBS = 10_000
 

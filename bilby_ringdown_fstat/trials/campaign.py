@@ -15,16 +15,16 @@ from ..likelihoods.base import RingdownLikelihood
 from ..pipe import binaries
 from ..pipe.evidence import full_log_bayes_factor
 from ..pipe.generation import generate_ringdown_parameters
+from ..results.regions import REMNANT, Density
+from ..results.summary import log10_bayes_factors, model_names
 from ..storage import save_table
+from ..studies.analysis import sample
+from ..studies.ini import Study
+from ..studies.plan import Analysis, Variation
+from ..studies.scan import labels
+from ..studies.work import Record
 from . import signals
-from .analysis import sample
-from .ini import Study
-from .plan import Analysis, Variation
-from .regions import REMNANT, Density
-from .scan import labels
-from .summary import log10_bayes_factors, model_names
-from .trials import TRIALS, Trial, Trials
-from .work import Record
+from .base import TRIALS, Trial, Trials
 
 CAMPAIGN = "campaign.csv"
 _GOAL = {"evidence_error": 0.2, "effective_samples": 1000, "particles": 1000}

@@ -16,13 +16,13 @@ from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
 from ..samplers.plugin import NAME
 from ..storage import digest
-from .analysis import build_likelihood, expected_seconds, fingerprint, warm_up
-from .ini import Study
-from .journal import append, read_journal
+from ..studies.analysis import build_likelihood, expected_seconds, fingerprint, warm_up
+from ..studies.ini import Study
+from ..studies.journal import append, read_journal
+from ..studies.plan import Analysis
+from ..studies.work import Record, Work, collected_warnings
 from .noise import OffSourceNoise, SimulatedNoise
-from .plan import Analysis
 from .signals import Draw, Signal
-from .work import Record, Work, collected_warnings
 
 JOURNAL, TRIALS = "trials.jsonl", "trials.csv"
 MAX_TRIALS = 100_000

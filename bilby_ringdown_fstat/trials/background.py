@@ -13,14 +13,14 @@ from scipy import stats
 
 from ..errors import NoiseCheckError, RingdownError
 from ..pipe.evidence import full_log_bayes_factor
+from ..results.summary import model_names, read_table, tabulate
 from ..samplers.plugin import NAME
 from ..storage import replacing, save_table
-from .analysis import sample
-from .scan import SIGNIFICANCE, SUMMARY, Scan, labels
+from ..studies.analysis import sample
+from ..studies.scan import SIGNIFICANCE, SUMMARY, Scan, labels
+from ..studies.work import Record
+from .base import TRIALS, Trial, Trials
 from .signals import from_full_signal, from_posterior
-from .summary import model_names, read_table, tabulate
-from .trials import TRIALS, Trial, Trials
-from .work import Record
 
 FORMAT_VERSION = 1
 _GOAL = {"evidence_error": 0.2, "effective_samples": 100, "particles": 500}

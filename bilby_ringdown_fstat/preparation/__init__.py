@@ -1,0 +1,1 @@
+"""Making an analysis's inputs: an ini file, or the surrogate."""

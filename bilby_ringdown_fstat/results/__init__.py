@@ -1,0 +1,1 @@
+"""What is read from finished results, ours and full-signal ones."""

@@ -1,0 +1,1 @@
+"""A scan repeated on simulated signals: backgrounds and campaigns."""
