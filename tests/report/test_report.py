@@ -1,3 +1,5 @@
+import html
+import json
 import re
 
 import bilby
@@ -88,3 +90,18 @@ def test_amplitudes_carried_back_meet_the_injection(scanned):
     amplitude, phase = map(pd.Series, carried(posterior, "220", -0.004))
     assert amplitude.median() == pytest.approx(np.log10(4e-21), abs=3 * amplitude.std())
     assert phase.median() % (2 * np.pi) == pytest.approx(1.0, abs=3 * phase.std())
+
+
+def test_labels_and_paths_stay_text_in_the_page_and_the_tables(tmp_path):
+    name, demo = """a "b" <img src=x> & $c$, =1+1""", str(events.ROOT / "ini_examples" / "demo.ini")
+    (samples := tmp_path / f"{name}.txt").write_text(
+        "Mf af\n" + "".join(f"{245 + i} {0.7 + i % 3 / 99}\n" for i in range(9))
+    )
+    search = ["--null", "220", "--modes", "220+330", "--trials", "2", "--imr", str(samples)]
+    assert main(["background", demo, "--outdir", str(tmp_path / name), "--label", name, *search]) == 0
+    assert main(["report", str(tmp_path / name), "--imr", str(samples)]) == 0
+    page = (tmp_path / name / "report.html").read_text()
+    assert "<img src=x>" not in page
+    assert html.unescape(page).count(name) >= 4  # the title twice, the trials' signals, and a table's heading
+    assert json.loads((tmp_path / name / "significance.json").read_text())["signals"].endswith(name)
+    assert all((tmp_path / name / file).exists() for file in pd.read_csv(tmp_path / name / "summary.csv")["file"])
