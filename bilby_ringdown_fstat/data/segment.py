@@ -105,13 +105,13 @@ def _check_room(interferometer: Any, start_time: float, index: int, count: int, 
 
 def _segment(interferometer: Any, source: Source, settings: Settings) -> Segment:
     name, rate = interferometer.name, float(interferometer.sampling_frequency)
+    count = _sample_count(settings, rate)
+    cutoff = interferometer.minimum_frequency if settings.highpass == BAND_EDGE else settings.highpass
+    spectrum = noise_spectrum(interferometer, settings, cutoff)  # first, since a bad PSD spoils simulated strain too
     strain = np.asarray(interferometer.time_domain_strain, dtype=float)
     if not np.isfinite(strain).all():
         time = interferometer.start_time + np.isfinite(strain).argmin() / rate
         raise RingdownError(f"{name}: the strain is NaN or infinite at {time:.3f}. Use a stretch without gaps.")
-    count = _sample_count(settings, rate)
-    cutoff = interferometer.minimum_frequency if settings.highpass == BAND_EDGE else settings.highpass
-    spectrum = noise_spectrum(interferometer, settings, cutoff)
 
     start = _arrival(interferometer, source) + settings.start_seconds
     position = (start + _injection_error(interferometer)) * rate

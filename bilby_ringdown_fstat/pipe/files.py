@@ -1,6 +1,7 @@
 """Strain and PSD files, in the layouts that bilby_pipe alone would refuse or read a sample off."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -9,13 +10,16 @@ from gwpy.timeseries import TimeSeries, TimeSeriesList
 
 from ..arrays import Array
 from ..errors import RingdownError
-from ..tables import read_numbers
+from ..tables import read_numbers, read_text_table
 
 _TEXT, _HDF5 = (".txt", ".dat", ".csv"), (".hdf5", ".h5", ".hdf")
 
 
 def read_psd(path: Path) -> tuple[Array, Array]:
-    """Frequencies and the PSD, from two columns of text."""
+    """Frequencies and the PSD, from the columns of those names, or else from two columns of text."""
+    with suppress(ValueError, KeyError):
+        frequencies, psd = read_text_table(path, ["psd"])[["frequency", "psd"]].to_numpy(float).T
+        return frequencies, psd
     _, table = read_numbers(path)
     if table.shape[1] != 2:
         raise RingdownError(f"{path} has {table.shape[1]} columns. A PSD has two: the frequency in Hz, and its value.")

@@ -71,6 +71,7 @@ def test_strain_that_cannot_be_placed_in_time_is_refused(tmp_path, text, message
     [
         "\ufeff20 1.5e-46\r\n\r\n20.5\t2e-46  \r\n",
         "H1 noise, O4\nFrequency (Hz),PSD (1/Hz)\n20,1.5E-46\n20.5, 2e-46\n,\n",
+        "note,PSD,Frequency\na,1.5e-46,20\nb,2e-46,20.5\n",
         "f;S\n20;1,5e-46\n20,5;2e-46\n",
         "# f psd\n 20,0  1,5e-46 # a note\n20,5 2e-46",
         '"20","1.5e-46",\n"20.5","2e-46",\n',
