@@ -1,5 +1,6 @@
 """The classes for `generation-input-class`."""
 
+from functools import partial
 from glob import glob
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ from bilby.core.utils import logger
 from bilby.gw.detector import PowerSpectralDensity, get_empty_interferometer
 from bilby_pipe.data_generation import DataGenerationInput
 from gwpy.timeseries import TimeSeries
+from scipy import ndimage
 
 from ..arrays import Array
 from ..data.welch import estimate_psd
@@ -45,8 +47,12 @@ class RingdownGenerationInput(DataGenerationInput):
         source = {name: injection[name] for name in ("ra", "dec")}
         peak = injection["geocent_time"]
         if is_full_signal(injection):
-            injection |= peak_and_remnant(injection, **self.get_injection_waveform_arguments())
-            peak = injection["peak_time"]
+            try:
+                injection |= peak_and_remnant(injection, **self.get_injection_waveform_arguments())
+                peak = injection["peak_time"]
+            except RingdownError as error:  # a model that is not LALSuite's
+                if not isinstance(self.priors.get(self.time_parameter), DeltaFunction):
+                    raise RingdownError(f"{error} Or fix {self.time_parameter} in the priors.") from None
         if self.time_parameter != "geocent_time":
             peak += get_empty_interferometer(self.time_reference).time_delay_from_geocenter(*source.values(), peak)
         for name, value in (source | {self.time_parameter: peak}).items():
@@ -106,8 +112,19 @@ class RingdownGenerationInput(DataGenerationInput):
         start, end = np.ceil(self.trigger_time + max(starts) - 1e-6), np.floor(self.trigger_time + min(ends) + 1e-6)
         if not 0 < end - start <= MAX_SECONDS:
             raise RingdownError(f"The stretch from {start:.0f} to {end:.0f} must last 1 to {MAX_SECONDS} s.")
-        series = {name: self._get_data(name, self.get_channel_type(name), start, end) for name in self.detectors}
-        return {name: (float(each.t0.value), np.asarray(each.value, dtype=float)) for name, each in series.items()}
+        return {name: self._resampled(name, start, end) for name in self.detectors}
+
+    def _resampled(self, detector: str, start: float, end: float) -> tuple[float, Array]:
+        read = partial(self._get_data, detector, self.get_channel_type(detector))
+        series = read(start, end)
+        if np.isfinite(series.value).all():
+            return float(series.t0.value), np.asarray(series.value, dtype=float)
+        # The resampling filter spreads a gap's NaNs everywhere, so each run of sound seconds is read by itself.
+        sound = np.isfinite(read(start, end, resample=False).value).reshape(int(end - start), -1).all(axis=1)
+        strain = np.full((len(sound), int(self.sampling_frequency)), np.nan)
+        for (run,) in ndimage.find_objects(ndimage.label(sound)[0]):
+            strain[run] = read(start + run.start, start + run.stop).value.reshape(-1, strain.shape[1])
+        return float(series.t0.value), strain.ravel()
 
     def write_psds(
         self, paths: dict[str, Path], span: Span | None, segment: float | None, otherwise: Span = _FETCHED

@@ -9,6 +9,11 @@ from tests import events
 
 POOL = Path(os.environ.get("RINGDOWN_POOL", events.ROOT / ".condor"))
 DEMO = events.ROOT / "ini_examples" / "demo.ini"
+CHARGED = [
+    *("--extra-likelihood-kwargs", "{ringdown:{modes:220+330,start:0,spectrum:charged.spectrum}}", "--prior-dict"),
+    "{final_mass:Uniform(100,500),final_spin:Uniform(0,0.99),amplitude:Uniform(0,1e-19),charge:Uniform(0,0.5),psi:0.5,"
+    "geocent_time:1400000000,ra:1.4,dec:0.6}",
+]
 CLUSTER = ["--accounting", "local.dev.o4.cbc.pe.bilby", "--request-memory", "2", "--request-disk", "1"]
 
 

@@ -1,6 +1,7 @@
 """`bilby_pipe --submit`."""
 
 import os
+import shutil
 import signal
 
 import bilby
@@ -9,7 +10,7 @@ import pytest
 
 from bilby_ringdown_fstat.cli import main
 from tests import events
-from tests.condor.dags import CLUSTER, DEMO, processes, shell, succeeds, until
+from tests.condor.dags import CHARGED, CLUSTER, DEMO, processes, shell, succeeds, until
 
 BINARY = (
     "{total_mass: Uniform(200, 350), mass_ratio: Uniform(0.3, 1), luminosity_distance: Uniform(200, 4000), "
@@ -70,6 +71,14 @@ def test_the_dag_gives_the_local_answer(tmp_path, likelihood, options):
     submit(tmp_path, *model, *options)
     succeeds(tmp_path)
     agrees_with_a_local_run(tmp_path, *model)
+
+
+def test_a_users_spectrum_travels_with_the_jobs(tmp_path, monkeypatch):
+    shutil.copy(DEMO.with_name("charged.py"), tmp_path)
+    submit(tmp_path, *CHARGED)
+    succeeds(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    agrees_with_a_local_run(tmp_path, *CHARGED)
 
 
 def test_real_strain_is_sent_and_pesummary_invents_nothing(real_data, tmp_path):

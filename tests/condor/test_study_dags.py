@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 
 import bilby
 import pandas as pd
 import pytest
 
-from tests.condor.dags import CLUSTER, DEMO, POOL, processes, shell, status, succeeds, until
+from tests.condor.dags import CHARGED, CLUSTER, DEMO, POOL, processes, shell, status, succeeds, until
 
 SCAN = ["bilby_ringdown", "scan", DEMO, "--modes", "220", "220+330"]
 
@@ -86,8 +87,9 @@ def test_a_background_on_the_cluster_is_the_local_one(tmp_path):
     assert json.loads((tmp_path / "out" / "significance.json").read_text())["trials"] == 40
 
 
-def test_a_campaign_on_the_cluster_is_the_local_one(tmp_path):
-    command = ["bilby_ringdown", "campaign", DEMO, "--snr", "10", "20", "--trials", "10"]
+def test_a_campaign_with_a_users_spectrum_is_the_local_one(tmp_path):
+    shutil.copy(DEMO.with_name("charged.py"), tmp_path)
+    command = ["bilby_ringdown", "campaign", DEMO, *CHARGED, "--snr", "10", "20", "--trials", "10"]
     shell(tmp_path, *command, "--submit", "--outdir", "out", *CLUSTER)
     succeeds(tmp_path)
     same_as_here(tmp_path, "out", "campaign.csv", *command)

@@ -3,6 +3,7 @@
 import pickle
 import shutil
 
+import bilby
 import numpy as np
 import pytest
 from bilby.core.prior import Constraint, Uniform
@@ -217,3 +218,14 @@ def test_bad_input_is_named(tmp_path, settings, changes, message):
     stated = dict(charge=Uniform(0, 1)) if "spectrum" in settings else {}
     with pytest.raises(RingdownError, match=message):
         FStatisticLikelihood(events.simulated(), events.priors(**stated | changes), dict(start=0) | settings)
+
+
+def test_dynesty_keeps_sinusoids_in_order_and_finds_the_same_evidence(tmp_path):
+    signal = events.SKY | sinusoid(1, 60, 0.6) | sinusoid(2, 130, 0.6)
+    priors = dict(frequency=SINUSOIDS["frequency"], damping_time=0.015, amplitude=None, amplitude_scale=1e-21)
+    likelihood = build(FStatisticLikelihood, dict(modes="ds1+ds2"), signal, **priors)
+    options = dict(nlive=150, sample="acceptance-walk", naccept=5, check_point=False, print_progress=False)
+    nested = bilby.run_sampler(likelihood, likelihood.priors, outdir=tmp_path, save=False, **options)
+    assert (nested.posterior["frequency_ds1"] < nested.posterior["frequency_ds2"]).all()
+    expected = events.batch_result(likelihood).log_evidence
+    assert nested.log_bayes_factor == pytest.approx(expected, abs=3 * nested.log_evidence_err)

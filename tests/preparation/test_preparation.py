@@ -5,6 +5,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from gwpy.timeseries import TimeSeries
 from scipy import signal
 
 from bilby_ringdown_fstat import peak_and_remnant
@@ -108,3 +109,14 @@ def test_psd_leaves_out_the_event_and_is_what_the_dag_makes(real_data, tmp_path,
         assert np.median(ratio) == pytest.approx(1, abs=0.06)
     assert main(["psd", GW231123, "--outdir", str(tmp_path / "short"), *options, "--span", "-3", "4"]) == 2
     assert "s of strain away from the event" in capsys.readouterr().err
+
+
+def test_psd_skips_a_gap_in_strain_that_it_must_resample(tmp_path, rng, capsys):
+    noise = 1e-21 * rng.normal(size=200 * 2048)
+    noise[50 * 2048 + 7 : 60 * 2048] = np.nan
+    TimeSeries(noise, t0=1384782800, sample_rate=2048, name="h").write(tmp_path / "gap.hdf5")
+    source = ["--detectors", "H1", "--channel-dict", "{H1: h}", "--data-dict", f"{{H1: {tmp_path / 'gap.hdf5'}}}"]
+    assert main(["psd", GW231123, "--outdir", str(tmp_path), *source]) == 0
+    frequencies, psd = np.loadtxt(tmp_path / "GW231123_H1_psd.dat").T
+    assert psd[(frequencies > 30) & (frequencies < 350)].mean() == pytest.approx(2e-42 / 2048, rel=0.04, abs=0)
+    assert 165 < int(capsys.readouterr().out.split()[1]) < 187
