@@ -12,6 +12,8 @@ from ..results.full_signal import read_full_signal
 from ..storage import replacing
 from ..studies.ini import data_source, given_options, parse, reading
 
+_EARLY_PEAK = 3  # M
+
 
 def _refuse_existing(*paths: Path) -> None:
     for path in (path for path in paths if path.exists()):
@@ -43,6 +45,8 @@ def init(options: Namespace, overrides: list[str]) -> int:
         np.savetxt(file, event.psds[name])
     path.write_text(ini_text(event, label, detectors, options.outdir, given), encoding="utf-8")
     print(f"Peak at {event.source.geocent_time:.5f} +/- {event.scatter:.1f} M, by {model['waveform_approximant']}.")
+    if event.face_on > _EARLY_PEAK:
+        print(f"Higher modes put that peak {event.face_on:.0f} M before the face-on one. Start that much later.")
     if model["waveform_approximant"] != samples.attrs.get("waveform_approximant"):
         print("The file does not name that waveform model. Another's coalescence time can differ by several M.")
     print(f"Remnant mass {event.mass:.1f}. From the peak, an SNR of {event.snr:.1f} in {event.duration:g} s.")

@@ -41,6 +41,7 @@ class Event:
     duration: float
     snr: float
     scatter: float  # of the peak time, in M
+    face_on: float  # how much later the peak is when seen face-on, in M
     psds: dict[str, Array]
 
 
@@ -97,10 +98,9 @@ def describe_event(samples: pd.DataFrame, detectors: Sequence[str], arguments: M
     )
     peak = np.hypot(*binaries.polarizations(binaries.as_binary(sample), rate, 0, arguments)).max()
     duration, snr = _settled(signal, interferometers)
-    unit = mass * SOLAR_MASS_SECONDS
-    return Event(
-        signal.source, sample["psi"], mass, _HEADROOM * peak, rate, (low, high), duration, snr, scatter / unit, psds
-    )
+    unit, peaks = mass * SOLAR_MASS_SECONDS, binaries.peak_and_remnant(sample, **arguments)
+    timing = scatter / unit, (peaks["face_on_peak_time"] - peaks["peak_time"]) / unit
+    return Event(signal.source, sample["psi"], mass, _HEADROOM * peak, rate, (low, high), duration, snr, *timing, psds)
 
 
 def _psd_lines(event: Event, outdir: Path) -> dict[str, str]:
