@@ -1,4 +1,4 @@
-"""Time every feature through every interface. It takes about an hour on two cores, half of it for TSNPE.
+"""Time every feature through every interface. It takes under an hour on two cores.
 
     python -m benchmarks OUTDIR [--ringdown PYTHON] [--pyring PYTHON]
 
