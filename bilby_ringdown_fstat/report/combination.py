@@ -12,7 +12,7 @@ from .figure import COLOURS, drawing
 
 def combination(found: Combination, stem: Path) -> None:
     """Each event, their joint value and a new event's; and the population's width."""
-    ends = np.quantile(np.concatenate([*found.events.values(), found.joint]), [0.002, 0.998])
+    tails = np.array([np.quantile(values, [0.005, 0.995]) for values in (*found.events.values(), found.joint)])
     curves = [(values, "0.7", 0.7, "Each event") for values in found.events.values()]
     curves += [
         (found.population["value"].to_numpy(), COLOURS[1], 1.4, "Population"),
@@ -26,7 +26,7 @@ def combination(found: Combination, stem: Path) -> None:
             smooth = ndimage.gaussian_filter1d(counts, 1.2)
             (handles[label],) = left.plot((edges[1:] + edges[:-1]) / 2, smooth, color=colour, linewidth=width)
         left.axvline(0, color="0.3", linestyle="--", linewidth=0.8)
-        left.set(xlabel=latex_label(found.parameter), ylabel="Density", xlim=ends, ylim=(0, None))
+        left.set(xlabel=latex_label(found.parameter), ylabel="Density", xlim=(tails.min(), tails.max()), ylim=(0, None))
         left.legend(handles.values(), handles)
         right.hist(found.population["width"], 40, density=True, color=COLOURS[1], histtype="stepfilled", alpha=0.6)
         right.set(xlabel="Width of the population", xlim=(0, None))
