@@ -95,7 +95,8 @@ def test_modes_are_read_from_an_ini_file_in_any_form(tmp_path, text, count):
 def test_frequency_limits_bring_no_warning_but_a_misspelling_fails(tmp_path, log):
     likelihood = events.through_pipe("demo.ini", tmp_path, "--maximum-frequency", 400).likelihood
     assert np.isfinite(likelihood.log_likelihood_ratio(POINT))
-    assert not [record.message for record in log.records if record.levelname == "WARNING"]
+    # bilby_pipe's own logger warns of calibration and cosmology whatever the limits are.
+    assert not [record.message for record in log.records if (record.name, record.levelname) == ("bilby", "WARNING")]
     with pytest.raises(RingdownError, match="Did you mean 'duration'"):
         build(likelihood.interferometers, duraton=0.2)
 
