@@ -68,16 +68,15 @@ def error(ifos, settings, stated, prior, count):
     return f"{np.sqrt(np.mean(np.square(errors))):.3f} ({cost:.0f})"
 
 
-def generic(name, ifos, settings, stated, top, count):
+def generic(ifos, settings, stated, prior, count):
     """Two modes are four amplitudes. The tests check their inner products against dense ones."""
-    rng, prior = np.random.default_rng(0), Uniform(0, top)
+    rng = np.random.default_rng(0)
     priors = events.priors(**stated | dict(amplitude=prior))
     likelihood = FStatisticLikelihood(ifos, priors, settings | dict(polarization="generic"))
     points = reference.posterior_points(likelihood, count, rng)
     products = likelihood.products(likelihood.values(points)[0])
-    exact = [reference.brute_force_marginal(each[:-1], each[-1], [prior] * 4, rng, 10_000)[0] for each in products]
-    errors = likelihood.log_likelihood_ratio(points) - exact
-    print(f"{name}, generic, uniform: mean {errors.mean():+.3f}, rms {np.sqrt(np.mean(errors**2)):.3f}", flush=True)
+    exact = [reference.brute_force_marginal(each[:-1], each[-1], [prior] * 4, rng, 40_000)[0] for each in products]
+    return f"{np.sqrt(np.mean((likelihood.log_likelihood_ratio(points) - exact) ** 2)):.3f}"
 
 
 def main(count=40, only=""):
@@ -89,9 +88,10 @@ def main(count=40, only=""):
             continue
         row = [error(ifos, settings, stated, make(top), int(count)) for make in PRIORS.values()]
         print(f"| {name} | " + " | ".join(row) + " |", flush=True)
-    for name, *case in cases():
-        if name in ("GW231123 220+200", "GW150914 220+221") and only in f"{name} generic":
-            generic(name, *case, int(count))
+    for name, ifos, settings, stated, top in cases():
+        if name in ("GW231123 220+200", "GW150914 220+221") and only in f"{name}, generic":
+            row = [generic(ifos, settings, stated, make(top), int(count)) for make in list(PRIORS.values())[:4]]
+            print(f"| {name}, generic | " + " | ".join(row) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ phases, the integral is
 
     int exp(B.s - B.M.B / 2) prod_k p(|B_k|) / (2 pi |B_k|) d^2 B_k.
 
+Flat priors whose maxima are out of reach take a quadrature rule (scale_mixture.py). For the others, and for draws,
 Sobol points are mapped onto the modes one after another (polar_map.py, mode_order.py),
 with a Gaussian standing in for the prior of those still to come (ridge.py). The number of points
 doubles until the weights' scatter meets TOLERANCE. The points are fixed, so the value is deterministic.
@@ -15,7 +16,7 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from . import mode_order, polar_map
+from . import mode_order, polar_map, scale_mixture
 from .jit import compiled, helper
 from .polar_map import ANGULAR, LANES, LOG_WEIGHT, MEAN_X, MEAN_Y, RADIAL, RADIUS, ROWS, UNIT_X, UNIT_Y, WEIGHT
 from .quadratic_form import peak
@@ -24,6 +25,7 @@ from .vector_math import exp
 
 MAXIMUM, LOG_NORM = 2, 3  # further columns of `priors`
 FEWEST_POINTS = 64
+NODES_PER_POINT, MOST_NODES = 16, 32768  # quadrature nodes that cost as much as a Sobol point, and their limit
 TOLERANCE = 0.035  # the error that independent points would give. Sobol points do several times better.
 
 
@@ -169,10 +171,16 @@ def integrate_amplitudes(products: Array, priors: Array, sobol: Array, draws: Ar
     numbers, orders, shifts = np.empty((3, size + 1)), np.empty((2, modes), np.int64), np.empty(size, np.int32)
     factor, moments, scaled, ranking, order = work[0], work[1], work[2], orders[0], orders[1]
     ridge, candidate = numbers[0, :modes], numbers[1, : size + 1 if len(draws) else 0]
+    grids = np.empty((3, scale_mixture.ROOM * min(NODES_PER_POINT * sobol.shape[1], MOST_NODES)))
     for point in range(points):
         result[point] = -np.inf
         if not _scale(products[point], priors, scaled):
             continue
+        if not len(draws):
+            value = scale_mixture.integrate(scaled, priors, factor, moments, order, ridge, grids)
+            if math.isfinite(value):
+                result[point] = value
+                continue
         for j in range(size):
             shifts[j] = int(draws[point, j] * 2**30) if len(draws) else 0
         if len(draws):

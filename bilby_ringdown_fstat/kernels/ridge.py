@@ -35,7 +35,7 @@ def factorise_with_ridge(scaled: Array, ridge: Array, order: Array, factor: Arra
 
 
 @helper
-def _invert(factor: Array, moments: Array) -> None:
+def invert(factor: Array, moments: Array) -> None:
     """The covariance (rows) and mean (last row) of the factorised Gaussian."""
     size = factor.shape[1]
     for i in range(size - 1, -1, -1):
@@ -92,7 +92,7 @@ def fit_ridge(scaled: Array, priors: Array, ridge: Array, moments: Array, order:
     for k in range(len(ridge)):
         ridge[k], order[k] = 2.0, k
     factorise_with_ridge(scaled, ridge, order, work)
-    _invert(work, moments)
+    invert(work, moments)
     for _ in range(_SWEEPS):
         settled = True
         for k in range(len(ridge)):

@@ -6,6 +6,7 @@ from scipy import special, stats
 
 from bilby_ringdown_fstat import FStatisticLikelihood
 from bilby_ringdown_fstat.kernels import vector_math
+from bilby_ringdown_fstat.likelihoods.amplitudes import AmplitudeIntegral
 from tests import events, reference
 
 PRIORS = [
@@ -33,6 +34,49 @@ def test_marginal_equals_brute_force_with_a_weak_mode(modes, limit, prior, rng):
     points = reference.posterior_points(likelihood, 6, rng)
     found = errors(likelihood, points, lambda *products: reference.brute_force_marginal(*products, priors, rng)[0])
     assert np.sqrt(np.mean(found**2)) < limit
+
+
+def flat_integral(gram, projections, top):
+    labels = [f"22{n}" for n in range(len(gram) // 2)]
+    priors = {f"amplitude_{label}": Uniform(0, top) for label in labels}
+    priors |= {f"phase_{label}": Uniform(0, 2 * np.pi) for label in labels}
+    return AmplitudeIntegral(priors, labels).log_marginal(np.vstack([gram, projections])[None], None)[0]
+
+
+@pytest.mark.parametrize("modes", [1, 2, 3, 4])
+@pytest.mark.parametrize("room", [1.01, 4], ids=["maximum just out of reach", "maximum far"])
+def test_flat_priors_are_integrated_to_a_few_thousandths(modes, room, rng):
+    """Random correlations, with modes from absent to loud."""
+    found = []
+    for _ in range(12):
+        axes, deviations = stats.ortho_group.rvs(2 * modes, random_state=rng), 10 ** rng.uniform(-1.5, 0, 2 * modes)
+        mean = np.repeat(10 ** rng.uniform(-2, 1.3, modes), 2) * rng.normal(size=2 * modes)
+        gram, variances = axes / deviations**2 @ axes.T, axes**2 @ deviations**2
+        top = room * np.max(np.hypot(mean[::2], mean[1::2]) + 3 * np.sqrt(variances[::2] + variances[1::2]))
+        exact, _ = reference.brute_force_marginal(gram, gram @ mean, [Uniform(0, top)] * modes, rng, 40_000)
+        found.append(flat_integral(gram, gram @ mean, top) - exact)
+    assert np.sqrt(np.mean(np.square(found))) < 0.002
+
+
+@pytest.mark.parametrize("amplitude", [0.0, 0.5, 3.0, 9.0, 15.0, 300.0])
+@pytest.mark.parametrize("margin", [-1, 1, 2.5, 4.2, 4.3, 1000])
+def test_one_circular_mode_equals_its_bessel_integral_wherever_the_maximum_lies(amplitude, margin):
+    top = max(amplitude + margin, 0.5)
+    radii = np.linspace(max(amplitude - 12, 0), min(top, amplitude + 12), 20_001)
+    mass = np.trapezoid(np.exp(-0.5 * (radii - amplitude) ** 2) * special.i0e(radii * amplitude), radii)
+    exact = amplitude**2 / 2 + np.log(mass / top)
+    assert flat_integral(np.eye(2), [amplitude, 0], top) == pytest.approx(exact, abs=0.002 if margin > 4.25 else 0.01)
+
+
+def test_two_generic_modes_are_as_accurate_as_aligned_ones(gw231123, rng):
+    prior, settings = Uniform(0, 5e-19), dict(modes="220+200", polarization="generic")
+    likelihood = FStatisticLikelihood(
+        gw231123, events.priors(amplitude=prior), events.SETTINGS | events.AS_CONDITIONED | settings
+    )
+    points = reference.posterior_points(likelihood, 5, rng)
+    products = likelihood.products(likelihood.values(points)[0])
+    exact = [reference.brute_force_marginal(each[:-1], each[-1], [prior] * 4, rng, 30_000)[0] for each in products]
+    np.testing.assert_allclose(likelihood.log_likelihood_ratio(points), exact, rtol=0, atol=0.003)
 
 
 @pytest.mark.parametrize(

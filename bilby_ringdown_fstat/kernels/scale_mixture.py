@@ -1,0 +1,127 @@
+"""The amplitude integral by quadrature, where every prior is flat from zero and no maximum is in reach.
+
+A flat prior is 1 / |B| in the plane, and 1 / |B| = sqrt(2 / pi) int_0^inf exp(-t^2 |B|^2 / 2) dt.
+The integral over B is then Gaussian. What is left is smooth, with one t for each mode, and takes a product rule.
+"""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from ..arrays import Array
+from .jit import helper
+from .quadratic_form import factorise, peak
+from .ridge import EXPONENT, LOWER, invert, mode_moments
+from .vector_math import exp
+
+ROOM = 4  # the most numbers that a grid holds, for each node of the whole rule
+_REACH = 3.0  # standard deviations that must lie between an amplitude and its maximum
+_STEP = 0.6  # between nodes, in ln t
+_SHIFT = 1.3  # of the nodes towards large t, where that gives the least error
+_LOUD_NODES, _FEWEST_NODES, _MOST_NODES = 2, 4, 18
+_LOUD = 0.01  # an amplitude's variance over its mean square
+
+
+def _rules() -> Array:
+    """Nodes and weights for each number of nodes, with t in units of 1 / (the root-mean-square amplitude).
+
+    A loud mode's integrand is nearly Gaussian in t. Any other falls as 1 / t^2 at last, and is periodic in u
+    if t = sc(u), Jacobi's function. Its even steps are even in ln t, over as wide a range as is wanted.
+    """
+    rules = np.zeros((_MOST_NODES + 1, 2, _MOST_NODES))
+    nodes, weights = special.roots_hermitenorm(2 * _LOUD_NODES)
+    rules[_LOUD_NODES, :, :_LOUD_NODES] = nodes[nodes > 0], (weights * np.exp(nodes**2 / 2))[nodes > 0]
+    for count in range(_FEWEST_NODES, _MOST_NODES + 1):
+        complement = 16 * math.exp(-2 * count * _STEP)
+        step = special.ellipkm1(complement) / count
+        sn, cn, dn, _ = special.ellipj((np.arange(count) + 0.5) * step, 1 - complement)
+        rules[count, :, :count] = _SHIFT * sn / cn, _SHIFT * step * dn / cn**2
+    return rules
+
+
+_RULES = _rules()
+
+
+@helper
+def _plan(scaled: Array, moments: Array, counts: Array, units: Array) -> float:
+    """Fill in each mode's number of nodes and unit of t. Returns the nodes in all, or infinity if no rule serves."""
+    total = 1.0
+    for k in range(len(counts)):
+        xx, _, yy, x, y = mode_moments(moments, k)
+        variance, square = xx + yy, xx + yy + x * x + y * y
+        if not math.sqrt(x * x + y * y) + _REACH * math.sqrt(variance) < 1:
+            return np.inf
+        # t runs up to the inverse of the amplitude's error with the others held.
+        span = 0.5 * math.log(square * (scaled[2 * k, 2 * k] + scaled[2 * k + 1, 2 * k + 1]))
+        counts[k] = _LOUD_NODES if variance < _LOUD * square else max(math.ceil(span / _STEP) + 1, _FEWEST_NODES)
+        if counts[k] > _MOST_NODES:
+            return np.inf
+        units[k] = 1 / math.sqrt(square)
+        total *= counts[k]
+    return total
+
+
+@helper
+def _at(row: int, column: int, lanes: int) -> np.uint64:
+    """Where a grid keeps one element of a lower triangle, for each of `lanes` nodes. Their weights come first.
+
+    It is unsigned, so that loops need not look for negative indices, and are vectorised.
+    """
+    return np.uint64((1 + row * (row + 1) // 2 + column) * lanes)
+
+
+@helper
+def _eliminate(old: Array, new: Array, last: int, lanes: int, count: int, unit: float, pivots: Array) -> None:
+    """Integrate out rows `last` - 1 and `last` at each of `count` values of t, which multiplies the lanes."""
+    xx, xy, yy = _at(last - 1, last - 1, lanes), _at(last, last - 1, lanes), _at(last, last, lanes)
+    for node in range(count):
+        ridge, weight = (unit * _RULES[count, 0, node]) ** 2, unit * _RULES[count, 1, node]
+        first = np.uint64(node * lanes)
+        for i in range(np.uint64(lanes)):
+            pivots[i] = 1 / ((old[xx + i] + ridge) * (old[yy + i] + ridge) - old[xy + i] * old[xy + i])
+            new[first + i] = old[i] * weight * math.sqrt(pivots[i])
+        for row in range(last - 1):
+            x, y = _at(last - 1, row, lanes), _at(last, row, lanes)
+            for column in range(row + 1):
+                u, v = _at(last - 1, column, lanes), _at(last, column, lanes)
+                before, after = _at(row, column, lanes), _at(row, column, lanes * count) + first
+                for i in range(np.uint64(lanes)):
+                    along_x = (old[yy + i] + ridge) * old[u + i] - old[xy + i] * old[v + i]
+                    along_y = (old[xx + i] + ridge) * old[v + i] - old[xy + i] * old[u + i]
+                    new[after + i] = old[before + i] - (old[x + i] * along_x + old[y + i] * along_y) * pivots[i]
+
+
+@helper
+def integrate(
+    scaled: Array, priors: Array, factor: Array, moments: Array, counts: Array, units: Array, grids: Array
+) -> float:
+    """ln of the integral, or NaN if this method does not serve or needs more room.
+
+    All but `scaled` and `priors` are scratch space. `grids` is (3, ROOM times the most nodes to use).
+    """
+    size = scaled.shape[1]
+    for k in range(size // 2):
+        if priors[k, LOWER] != 0 or priors[k, EXPONENT] != 0:
+            return np.nan
+    for i in range(size + 1):
+        for j in range(size):
+            factor[i, j] = scaled[i, j]
+    if not factorise(factor):
+        return np.nan
+    invert(factor, moments)
+    if ROOM * _plan(scaled, moments, counts, units) > grids.shape[1]:
+        return np.nan
+    # The triangle is M bordered by s, with s first. Its corner ends as -s.(M + t^2)^-1.s.
+    old, new, lanes = grids[0], grids[1], 1
+    old[0], old[1] = 1.0, 0.0
+    for i in range(size):
+        for j in range(-1, i + 1):
+            old[_at(i + 1, j + 1, 1)] = scaled[size, i] if j < 0 else scaled[i, j]
+    for k in range(size // 2 - 1, -1, -1):
+        _eliminate(old, new, 2 * k + 2, lanes, counts[k], units[k], grids[2])
+        old, new, lanes = new, old, lanes * counts[k]
+    base, corner, total = peak(factor), _at(0, 0, lanes), 0.0
+    for i in range(np.uint64(lanes)):
+        total += old[i] * exp(-0.5 * old[corner + i] - base)
+    return base + math.log(total) + size / 4 * math.log(2 / np.pi)
