@@ -17,7 +17,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import mode_order, polar_map, scale_mixture
-from .jit import compiled, helper
+from .jit import compiled, helper, variable
 from .polar_map import ANGULAR, LANES, LOG_WEIGHT, MEAN_X, MEAN_Y, RADIAL, RADIUS, ROWS, UNIT_X, UNIT_Y, WEIGHT
 from .quadratic_form import peak
 from .ridge import EXPONENT, LOWER, factorise_with_ridge, fit_ridge
@@ -122,7 +122,7 @@ def _average(
     This is one of `parts` that add up to the integral. It need be accurate only beside those done, e^log_others.
     """
     total = squares = 0.0
-    base, offset, used = peak(factor), -np.inf, 0
+    base, offset, used = peak(factor), -np.inf, variable(0)
     while used < sobol.shape[1]:
         _place_block(factor, ridge, order, priors, sobol, shifts, used, lanes)
         if rivals > 1:

@@ -4,11 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets loops use vector instructions. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
+
+# The first value of a counter. Given a bare literal, numba compiles each helper that takes the counter twice.
+variable = cast(Callable[[int], int], np.int64)
 
 
 def compiled(function: Function) -> Function:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from ..arrays import Array
-from .jit import helper
+from .jit import helper, variable
 from .quadratic_form import factorise, peak
 from .ridge import EXPONENT, LOWER, invert, mode_moments
 from .vector_math import exp
@@ -113,7 +113,7 @@ def integrate(
     if ROOM * _plan(scaled, moments, counts, units) > grids.shape[1]:
         return np.nan
     # The triangle is M bordered by s, with s first. Its corner ends as -s.(M + t^2)^-1.s.
-    old, new, lanes = grids[0], grids[1], 1
+    old, new, lanes = grids[0], grids[1], variable(1)
     old[0], old[1] = 1.0, 0.0
     for i in range(size):
         for j in range(-1, i + 1):
