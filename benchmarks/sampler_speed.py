@@ -21,8 +21,8 @@ from bilby_ringdown_fstat import FStatisticLikelihood, TruncatedTimeDomainLikeli
 from tests import events
 
 
-def build(kind=FStatisticLikelihood, modes="220+200", **priors):
-    settings = events.SETTINGS | events.AS_CONDITIONED | dict(modes=modes)
+def build(kind=FStatisticLikelihood, modes="220+200", polarization="aligned", **priors):
+    settings = events.SETTINGS | events.AS_CONDITIONED | dict(modes=modes, polarization=polarization)
     return kind(events.gw231123_conditioned(), events.priors(**priors), settings)
 
 
@@ -112,6 +112,7 @@ def with_nessai(folder):
 def runs(options, folder):
     yield "F-statistic, 2 modes", median_of_five(build(), folder)
     yield "F-statistic, 3 modes", median_of_five(build(modes="220+200+330"), folder)
+    yield "F-statistic, 2 generic modes", median_of_five(build(polarization="generic"), folder)
     yield "F-statistic, no-hair test", median_of_five(build(delta_frequency_200=Uniform(-1, 1)), folder)
     yield "Time domain, 2 modes", median_of_five(build(TruncatedTimeDomainLikelihood), folder)
     yield "The same, `collapse: False`", median_of_five(build(TruncatedTimeDomainLikelihood), folder, collapse=False)
