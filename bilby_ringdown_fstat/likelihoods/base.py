@@ -158,6 +158,11 @@ class RingdownLikelihood(bilby.Likelihood):
         """-d C^-1 d / 2."""
         return self.network.noise_log_likelihood
 
+    def identity(self) -> dict[str, Any]:
+        """`meta_data` without the data's last digits, which differ between the processors of a cluster."""
+        detectors = {segment.name: _rounded_segment(segment) for segment in self.network.segments}
+        return {**self.meta_data, "data_hash": None, "detectors": detectors}
+
     def _describe(self, priors: Mapping[str, Prior]) -> dict[str, Any]:
         """bilby reuses a stored result whose `meta_data` is equal, so this holds all that the answer depends on."""
         segments = self.network.segments
@@ -182,6 +187,18 @@ def _in_words(mode: Mode) -> str:
     if mode.sinusoid or mode.parents:
         return str(mode)
     return f"(l={mode.degree}, m={mode.order}, n={mode.overtone}{', retrograde' * mode.retrograde})"
+
+
+def _rounded(values: Array, bits: int) -> list[int]:
+    """The largest value's power of two, and then whole multiples of 2^-bits of that."""
+    power = int(np.frexp(np.abs(values).max())[1])
+    return [power, *np.rint(np.ldexp(values, bits - power)).astype(int).tolist()]
+
+
+def _rounded_segment(segment: Segment) -> list[list[int]]:
+    # The autocovariance keeps more, because a line can stand far above the noise floor.
+    geometry = np.array([*segment.antenna, segment.offset * segment.rate, 1])
+    return [_rounded(segment.strain, 20), _rounded(segment.covariance.autocovariance, 30), _rounded(geometry, 20)]
 
 
 def _describe_segment(segment: Segment) -> dict[str, Any]:

@@ -79,7 +79,7 @@ class RingdownTSNPE(BatchSampler):
                 templates[~self._allowed(inferred + hidden, points)] = np.nan
             return templates
 
-        identity, state = digest([self.likelihood.meta_data, repr(dict(self.priors)), asdict(schedule)]), None
+        identity, state = digest([self.likelihood.identity(), repr(dict(self.priors)), asdict(schedule)]), None
         with suppress(OSError, RuntimeError, EOFError, UnpicklingError):
             stored = torch.load(checkpoint, device, weights_only=True)
             state = stored["state"] if stored["identity"] == identity else None

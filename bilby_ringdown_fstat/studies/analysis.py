@@ -61,7 +61,7 @@ def fingerprint(study: Study, likelihood: RingdownLikelihood) -> str:
         likelihood.priors.conversion_function.__qualname__,
     ]
     parts = [
-        likelihood.meta_data,
+        likelihood.identity(),
         arguments.sampler,
         study.sampler_options,
         arguments.sampling_seed,

@@ -136,6 +136,25 @@ def test_meta_data_changes_with_the_data_priors_and_settings(ifos):
     assert base["detectors"]["H1"]["first_sample_time"] == pytest.approx(events.PEAK + delay, abs=1e-6)
 
 
+@pytest.mark.parametrize("part", ["strain", "psd"])
+@pytest.mark.parametrize(("change", "same"), [(1e-15, True), (1e-4, False)])
+def test_the_identity_ignores_rounding_error_and_nothing_larger(ifos, rng, part, change, same):
+    """Another processor rounds differently, and must still recognise finished work."""
+    before, first = FStatisticLikelihood(ifos, events.priors(), SETTINGS), ifos[0]
+    if part == "strain":
+        strain = first.time_domain_strain * (1 + change * rng.normal(size=len(first.time_array)))
+        first.strain_data.set_from_time_domain_strain(
+            strain, first.sampling_frequency, first.duration, first.start_time
+        )
+    else:
+        psd = first.power_spectral_density
+        values = psd.psd_array * (1 + change * rng.normal(size=len(psd.psd_array)))
+        first.power_spectral_density = type(psd)(frequency_array=psd.frequency_array, psd_array=values)
+    after = FStatisticLikelihood(ifos, events.priors(), SETTINGS)
+    assert after.meta_data["data_hash"] != before.meta_data["data_hash"]
+    assert (after.identity() == before.identity()) is same
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("change", "message"),
