@@ -146,8 +146,9 @@ def test_every_model_works_in_background_and_report(tmp_path, monkeypatch, setti
         )
         == 0
     )
-    fitted = pd.read_csv("out/summary.csv")["network_optimal_snr_50"][0]
-    assert pd.read_csv("out/trials.csv")["injected_snr"].tolist() == pytest.approx([fitted] * 2, abs=3)
+    fitted = read_result(tmp_path / "out" / pd.read_csv("out/summary.csv")["file"][0]).posterior["network_optimal_snr"]
+    injected = pd.read_csv("out/trials.csv")["injected_snr"]
+    assert injected.between(fitted.min() - 0.05, fitted.max() + 0.05).tolist() == [True, True]
     (tmp_path / "charged.py").unlink()
     assert main(["report", "out"]) == 0
     page = (tmp_path / "out" / "report.html").read_text()
