@@ -104,14 +104,14 @@ class AmplitudeIntegral(Integral):
                 f"{MAX_FALLING} modes, and they are on {', '.join(falling)}. {_OTHERWISE}"
             )
         self._sobol = _sobol(2 * len(labels))
+        self._fewest = np.ascontiguousarray(self._sobol[:, : 32 * 2 ** (len(labels) // 3)])
         self._no_draws = np.empty((0, 2 * len(labels) + 2))
 
     def log_marginal(self, products: Array, values: Array) -> Array:
         return kernels.integrate_amplitudes(products, self._priors, self._sobol, self._no_draws)
 
     def estimate(self, products: Array, values: Array) -> Array:
-        fewest = np.ascontiguousarray(self._sobol[:, : 32 * 2 ** (len(self._priors) // 3)])
-        return kernels.integrate_amplitudes(products, self._priors, fewest, self._no_draws)
+        return kernels.integrate_amplitudes(products, self._priors, self._fewest, self._no_draws)
 
     def _draw(self, products: Array, values: Array, rng: np.random.Generator) -> Array:
         draws = rng.random((len(products), self._no_draws.shape[1]))

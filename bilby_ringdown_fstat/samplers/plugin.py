@@ -43,17 +43,13 @@ class RingdownBatch(BatchSampler):
 
     def _hints(self) -> tuple[Array, Array] | None:
         """Weighted points from the amplitudes' marginal, which shows peaks that sampling them directly can lose."""
-        guide, keys, goal = (
-            self.likelihood.guide(self.priors),
-            self.search_parameter_keys,
-            Goal(effective_samples=20_000),
-        )
+        guide, keys = self.likelihood.guide(self.priors), self.search_parameter_keys
         outer = [key for key in keys if guide and key not in guide.integrated]
         if not outer:
             return None
-        parameters = self._parameters(
-            outer, self._sample(self._target(guide.estimate, outer, goal, free=True), goal).points
-        )
+        goal = Goal(effective_samples=20_000)
+        marginal = self._sample(self._target(guide.estimate, outer, goal, free=True), goal)
+        parameters = self._parameters(outer, marginal.points)
         weights = 1.0
         parameters |= guide.draw(parameters, random.rng)
         for key in (key for key in keys if key not in outer):
@@ -70,12 +66,15 @@ class RingdownBatch(BatchSampler):
         if collapsed is None or not outer:
             samples = self._sample(self._target(evaluate, keys, goal), goal, self._hints() if ours else None)
             return self._parameters(keys, samples.points), samples
-        marginal = self._sample(
-            self._target(collapsed.log_likelihood_ratio, outer, goal, False, collapsed.estimate), goal
-        )
+        target = self._target(collapsed.log_likelihood_ratio, outer, goal, estimate=collapsed.estimate)
+        marginal = self._sample(target, goal)
         offset = 0 if self.use_ratio else likelihood.noise_log_likelihood()
-        samples = self._sample(self._target(evaluate, outer, goal), goal) if profile else marginal
-        parameters, values = self._parameters(outer, samples.points), samples.log_likelihoods + offset * (not profile)
+        if profile:
+            samples = self._sample(self._target(evaluate, outer, goal), goal)
+            values = samples.log_likelihoods
+        else:
+            samples, values = marginal, marginal.log_likelihoods + offset
+        parameters = self._parameters(outer, samples.points)
         if outer != keys:
             parameters |= collapsed.draw(parameters, random.rng)
             values = evaluate(parameters)
