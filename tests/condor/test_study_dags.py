@@ -22,6 +22,8 @@ def same_as_here(folder, outdir, table, *command):
     pd.testing.assert_frame_equal(there.drop(columns=drawn), here.drop(columns=drawn))
     medians = here.filter(regex="^amplitude.*_50$").columns
     pd.testing.assert_frame_equal(there[medians], here[medians], rtol=0.02, atol=0)
+    biases = here.filter(regex="^amplitude.*_bias$").columns
+    pd.testing.assert_frame_equal(there[biases], here[biases], rtol=0, atol=0.02)
     assert (folder / outdir / "report.html").stat().st_size > 10_000
 
 
