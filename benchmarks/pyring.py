@@ -1,4 +1,4 @@
-"""pyRing beside us on GW231123, with aligned 220 and 200 modes and the same priors. One core.
+"""pyRing beside us on GW231123, with aligned 220 and 200 modes and a tenth of our largest amplitude. One core.
 
     python -m benchmarks.pyring PYTHON OUTDIR
 
@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from benchmarks.timing import command
+from bilby_ringdown_fstat.settings import SOLAR_MASS_SECONDS
 from tests import events
 
 CONFIG = """[input]
@@ -65,7 +66,8 @@ def main(python, outdir):
         with h5py.File(path) as file:
             np.savetxt(folder / f"{name[0]}-{name}_GWOSC-1384782872-32.txt", file["strain/Strain"][()])
     delay = events.InterferometerList(["H1"])[0].time_delay_from_geocenter(3.24, 0.25, events.PEAK)
-    (folder / "pyring.ini").write_text(CONFIG.format(folder=folder, start=events.PEAK + delay + 12 * 298 * 4.925491e-6))
+    start = events.PEAK + delay + 12 * 298 * SOLAR_MASS_SECONDS
+    (folder / "pyring.ini").write_text(CONFIG.format(folder=folder, start=start))
     cost = command([Path(python).with_name("pyRing"), "--config-file", "pyring.ini"], folder, PYRING_PREFIX=str(folder))
     samples = np.genfromtxt(next((folder / "pyring").rglob("posterior.dat")), names=True)
     print(f"pyRing: {len(samples)} samples in {cost.processor:.0f} s of processor, {cost.megabytes:.0f} MB")
