@@ -51,8 +51,11 @@ def shell(root, folder, name, *options, **more):
 
 
 def compiling(root, folder):
-    first, second = (shell(root, folder, "run", "--outdir", name, NUMBA_CACHE_DIR=f"{folder}/cache") for name in "ab")
-    return first - second
+    def extra(cache):
+        first, second = (shell(root, folder, "run", "--outdir", cache + run, NUMBA_CACHE_DIR=cache) for run in "ab")
+        return first - second
+
+    return np.median([extra(f"{folder}/{index}") for index in range(3)])
 
 
 def scaled(seconds, root, whole):

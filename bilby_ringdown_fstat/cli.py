@@ -211,7 +211,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if message := _misuse(options, overrides):
         parser.error(message)
     if arguments is None:  # a program of its own, whose libraries make a million objects that never die
-        gc.set_threshold(100_000)
+        gc.set_threshold(2_000_000 if options.command == "run" else 100_000)  # only many analyses leave much to free
         atexit.register(gc.freeze)
     from . import commands
 

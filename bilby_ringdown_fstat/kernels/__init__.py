@@ -25,7 +25,6 @@ _MODULES = {
     "remnants": "precessing",
     "excite": "precessing",
     "log_likelihood_ratios": "quadratic_form",
-    "overlaps": "quadratic_form",
     "log_profiles": "quadratic_form",
     "integrate_gaussians": "gaussian_integral",
     "draw_widths": "scale_draws",

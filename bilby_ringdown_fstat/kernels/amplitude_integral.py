@@ -19,7 +19,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import mode_order, polar_map, scale_mixture
-from .jit import compiled, helper, variable
+from .jit import compiled, helper, scalar, section, variable
 from .polar_map import ANGULAR, LANES, LOG_WEIGHT, MEAN_X, MEAN_Y, RADIAL, RADIUS, ROWS, UNIT_X, UNIT_Y, WEIGHT
 from .quadratic_form import peak
 from .ridge import EXPONENT, LOWER, factorise_with_ridge, fit_ridge
@@ -86,7 +86,7 @@ def _chosen(uniforms: Array, index: int, chance: float) -> bool:
     return False
 
 
-@helper
+@scalar
 def _keep_one(lanes: Array, total: float, order: Array, priors: Array, candidate: Array) -> None:
     """Replace the candidate with each point in proportion to its weight, given the `total` weight before them.
 
@@ -115,7 +115,7 @@ def _weigh(lanes: Array, offset: float) -> tuple[float, float, float]:
     return offset, total, squares
 
 
-@helper
+@section
 def _average(
     factor: Array,
     ridge: Array,
@@ -158,7 +158,7 @@ def _average(
     return base + offset + math.log(total / used)
 
 
-@helper
+@scalar
 def scale(products: Array, priors: Array, scaled: Array) -> bool:
     """M and s in units of the largest amplitudes. Returns whether they are finite."""
     size = products.shape[1]
@@ -187,8 +187,9 @@ def integrate_amplitudes(products: Array, priors: Array, sobol: Array, draws: Ar
     modes = size // 2
     result = np.empty(points)
     work, lanes = np.empty((3, size + 1, size)), np.empty((ROWS + size, LANES))
-    numbers, orders, shifts = np.empty((3, size + 1)), np.empty((2, modes), np.int64), np.empty(size, np.int32)
-    factor, moments, scaled, ranking, order = work[0], work[1], work[2], orders[0], orders[1]
+    numbers, integers = np.empty((3, size + 1)), np.empty((3, size), np.int32)
+    factor, moments, scaled = work[0], work[1], work[2]
+    ranking, order, shifts = integers[0, :modes], integers[1, :modes], integers[2]
     ridge, candidate = numbers[0, :modes], numbers[1, : size + 1 if len(draws) else 0]
     grids = np.empty((3, scale_mixture.ROOM * min(NODES_PER_POINT * sobol.shape[1], MOST_NODES)))
     grade = (modes > 3) + (modes > 3 and sobol.shape[1] < 1024)
@@ -206,7 +207,7 @@ def integrate_amplitudes(products: Array, priors: Array, sobol: Array, draws: Ar
         if len(draws):
             candidate[size] = draws[point, size]
         fit_ridge(scaled, priors, ridge, moments, order, factor)
-        rivals, permutations = mode_order.rank(moments, priors, ranking, numbers[2])
+        rivals, permutations = mode_order.rank(moments, priors, ranking, numbers[2], sloped)
         for permutation in range(permutations):
             for k in range(modes):
                 order[k] = ranking[k]

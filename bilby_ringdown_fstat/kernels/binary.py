@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from .jit import compiled, helper
-from .vector_math import exp
+from .jit import compiled, compiled_scalar, helper
+from .vector_math import exp, turned
 
 # The fits, each offset + scale * (regression). The asymmetries, (A_+m - A_-m) / 2, have a variance only.
 MASS, SPIN_Z, SPIN_PLANE, DELAY, MEAN_22, MEAN_21, MEAN_33, ASYMMETRY_22, ASYMMETRY_21, ASYMMETRY_33, FITS = range(11)
@@ -40,9 +40,9 @@ def describe_binaries(values: Array) -> tuple[Array, Array, Array, Array]:
         m_1 = 1 / (1 + ratio) if 0 < ratio <= 1 and abs(a_1) <= 1 and abs(a_2) <= 1 else np.nan
         m_2 = 1 - m_1
         delta, eta = m_1 - m_2, m_1 * m_2
-        z_1, z_2 = a_1 * math.cos(values[i, 3]), a_2 * math.cos(values[i, 4])
-        x_1, plane_2 = a_1 * math.sin(values[i, 3]), a_2 * math.sin(values[i, 4])
-        x_2, y_2 = plane_2 * math.cos(values[i, 5]), plane_2 * math.sin(values[i, 5])
+        first, second = turned(a_1, values[i, 3]), turned(a_2, values[i, 4])
+        in_plane = turned(second.imag, values[i, 5])
+        z_1, x_1, z_2, x_2, y_2 = first.real, first.imag, second.real, in_plane.real, in_plane.imag
         total_x, total_y, total_z = m_1**2 * x_1 + m_2**2 * x_2, m_2**2 * y_2, m_1**2 * z_1 + m_2**2 * z_2
         gap_x, gap_y, gap_z = m_1 * x_1 - m_2 * x_2, -m_2 * y_2, m_1 * z_1 - m_2 * z_2
         total, gap = math.sqrt(total_x**2 + total_y**2), math.sqrt(gap_x**2 + gap_y**2)
@@ -89,7 +89,7 @@ def radial_basis(inputs: Array, trends: Array, centres: Array, lengths: Array) -
     return functions
 
 
-@compiled
+@compiled_scalar
 def physical_quantities(fits: Array) -> Array:
     """(points, FITS) values of the fits, made physical.
 

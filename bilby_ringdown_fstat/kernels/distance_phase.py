@@ -14,7 +14,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import vector_math
-from .jit import compiled, helper, variable
+from .jit import compiled, helper, scalar, variable
 
 _FEWEST_ANGLES = 32
 _ANGLE_STEP = 1.3  # sigmas
@@ -23,7 +23,7 @@ _LONGEST_STEP, _STEEPEST_STEP = 0.15, 0.3  # in ln u, and in nats at such an edg
 _NEGLIGIBLE = 10.0  # nats below the share of the highest node
 
 
-@helper
+@scalar
 def _series(products: Array, polar: Array, turns: Array, phasors: Array, a: Array, b: Array) -> float:
     """Fill a and b, so that each is Re sum_n a[n] exp(i n angle). Returns the mean square of `turns`, by power."""
     terms, power, turned = len(turns), 0.0, 0.0

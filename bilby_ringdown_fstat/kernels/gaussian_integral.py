@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from .jit import compiled
+from .jit import compiled_scalar
 from .quadratic_form import factorise, peak
 
 
-@compiled
+@compiled_scalar
 def integrate_gaussians(products: Array, widths: Array, draws: Array) -> Array:
     """ln of the integral for each point of `inner_products`, with (points, terms) standard deviations.
 

@@ -12,32 +12,38 @@ itself and spreads out the neighbourhood of 1. As a series in y, each polynomial
 (This is the expansion in Laguerre functions.) For each mode the kernel takes whichever series is shorter.
 """
 
-import cmath
 import math
 
 import numpy as np
 
 from ..arrays import Array
 from . import BLOCK, LARGEST_GROWTH, WARPED_LOG
-from .jit import compiled, helper, variable
+from .jit import compiled, helper, scalar, section, variable
+from .vector_math import exp, turned
 
 _NEGLIGIBLE_LOG = 46.0  # powers below e^-46 = 1e-20 are dropped, long before they become denormal
 
 
+@section
+def room_for_powers(count: int) -> tuple[Array, Array]:
+    """Two rows that begin on a cache line. Vectors that straddle two lines take twice as long to load."""
+    room = np.empty(2 * count + 8)
+    first = -np.int64(room.ctypes.data) // 8 % 8
+    return room[first : first + count], room[first + count :]
+
+
 @helper
 def _fill_powers(z: complex, blocks: int, real: Array, imaginary: Array) -> None:
-    """z^n for the first `blocks` blocks of samples."""
-    step = 1 + 0j
-    for n in range(BLOCK):
-        real[n], imaginary[n] = step.real, step.imag
-        step *= z
-    factor = step
-    for block in range(1, blocks):
-        for n in range(BLOCK):
-            index = np.uint64(block * BLOCK + n)
-            real[index] = factor.real * real[n] - factor.imag * imaginary[n]
-            imaginary[index] = factor.real * imaginary[n] + factor.imag * real[n]
-        factor *= step
+    """z^n for the first `blocks` blocks of samples. Each pass doubles their number."""
+    real[0], imaginary[0], filled, wanted = 1.0, 0.0, variable(1), blocks * BLOCK
+    while filled < wanted:
+        for n in range(np.uint64(min(filled, wanted - filled))):
+            index = np.uint64(filled) + n
+            real[index], imaginary[index] = (
+                z.real * real[n] - z.imag * imaginary[n],
+                z.real * imaginary[n] + z.imag * real[n],
+            )
+        z, filled = z * z, 2 * filled
 
 
 @helper
@@ -70,7 +76,7 @@ def store_products(plain: complex, mixed: complex, j: int, k: int, gram: Array) 
     gram[a + 1, b] = gram[b, a + 1] = -mixed.imag - plain.imag
 
 
-@helper
+@scalar
 def _fill_gram(z: Array, p: Array, q: Array, gram: Array) -> None:
     detectors, modes = p.shape
     for j in range(modes):
@@ -110,12 +116,12 @@ def evaluate_at(
 def polynomial_values(z: Array, polynomials: Array) -> Array:
     """(detectors, 3, points): P, Q and D at each of the points `z`, which lie inside the unit circle."""
     detectors, _, samples = polynomials.shape
-    values, powers = np.empty((detectors, 3, len(z)), np.complex128), np.empty((2, samples))
+    values, (real, imaginary) = np.empty((detectors, 3, len(z)), np.complex128), room_for_powers(samples)
     for point in range(len(z)):
         blocks = _blocks(-0.5 * math.log(z[point].real ** 2 + z[point].imag ** 2), samples, WARPED_LOG + 3)
-        _fill_powers(z[point], blocks, powers[0], powers[1])
+        _fill_powers(z[point], blocks, real, imaginary)
         for d in range(detectors):
-            sums = _evaluate(polynomials[d], variable(0), powers[0], powers[1], blocks)
+            sums = _evaluate(polynomials[d], variable(0), real, imaginary, blocks)
             values[d, 0, point], values[d, 1, point], values[d, 2, point] = sums
     return values
 
@@ -144,28 +150,28 @@ def inner_products(
     """
     (points, modes), detectors, samples = omega.shape, len(polynomials), polynomials.shape[2] - warped
     products = np.empty((points, 2 * modes + 1, 2 * modes))
-    powers = np.empty((2, max(samples, warped)))
     work, sums = np.empty((3, detectors, modes), np.complex128), np.empty((detectors, 3), np.complex128)
-    real, imaginary, z, p, q = powers[0], powers[1], work[0, 0], work[1], work[2]
+    (real, imaginary), z, p, q = room_for_powers(max(samples, warped)), work[0, 0], work[1], work[2]
     for point in range(points):
         for k in range(modes):
-            exponent = 1j * omega[point, k]
+            frequency, rate = omega[point, k].real, omega[point, k].imag
             if k and omega[point, k] == omega[point, k - 1]:  # a mode's -m part
                 z[k] = z[k - 1]
             else:
-                z[k] = cmath.exp(exponent * step)
-                evaluate_at(z[k], -exponent.real * step, polynomials, warped, pole, real, imaginary, sums)
+                z[k] = turned(exp(-rate * step), (frequency + 0 * rate) * step)  # so NaN if either is
+                evaluate_at(z[k], rate * step, polynomials, warped, pole, real, imaginary, sums)
+                for d in range(detectors):
+                    size = exp(min(-rate * views[d, 2], LARGEST_GROWTH)) * (frequency * step <= np.pi)
+                    delay = turned(size, frequency * views[d, 2])
+                    for row in range(3):
+                        sums[d, row] *= delay
             projection = 0j
             for d in range(detectors):
-                plus, cross, offset = polarizations[point, k, 0], polarizations[point, k, 1], views[d, 2]
+                plus, cross = polarizations[point, k, 0], polarizations[point, k, 1]
                 factor = complex(
                     views[d, 0] * plus.real + views[d, 1] * cross.real,
                     views[d, 0] * plus.imag + views[d, 1] * cross.imag,
                 )
-                if exponent.imag * step > np.pi:
-                    factor = 0j
-                if offset != 0:
-                    factor *= cmath.exp(complex(min(exponent.real * offset, LARGEST_GROWTH), exponent.imag * offset))
                 p[d, k], q[d, k] = factor * sums[d, 0], factor * sums[d, 1]
                 projection += factor * sums[d, 2]
             products[point, 2 * modes, 2 * k] = projection.real

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..settings import SOLAR_MASS_SECONDS
-from .jit import compiled, helper
+from .jit import compiled_scalar, helper
+from .vector_math import turned
 
 _FASTEST_DECAY = 1e-12  # floor on a damping time and on 1 + delta_damping_time, whose priors may reach 0
 
@@ -31,7 +32,7 @@ def _locate(position: float, intervals: int) -> tuple[int, float]:
     return interval, position * intervals - interval
 
 
-@compiled
+@compiled_scalar
 def kerr_modes(values: Array, splines: Array, harmonics: Array) -> tuple[Array, Array]:
     """Each term's omega = 2 pi f + i / tau, and its polarisations Y+ and -i Yx, turned by psi.
 
@@ -59,8 +60,8 @@ def kerr_modes(values: Array, splines: Array, harmonics: Array) -> tuple[Array, 
         interval, x = _locate(position, intervals)
         node, share = _locate(position, max(nodes - 1, 1))
         node += side * nodes
-        cosine, sine = math.cos(0.5 * values[point, 2]), math.sin(0.5 * values[point, 2])
-        cos_psi, sin_psi = math.cos(2 * values[point, 3]), math.sin(2 * values[point, 3])
+        half, twice = turned(1.0, 0.5 * values[point, 2]), turned(1.0, 2 * values[point, 3])
+        cosine, sine, cos_psi, sin_psi = half.real, half.imag, twice.real, twice.imag
         for k in range(terms):
             first, second = values[point, 4 + 2 * k], values[point, 5 + 2 * k]
             if splines[k, side, interval, 3] == 0:

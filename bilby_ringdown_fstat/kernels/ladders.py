@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import LARGEST_GROWTH
-from .gohberg_semencul import evaluate_at, store_products
+from .gohberg_semencul import evaluate_at, room_for_powers, store_products
 from .jit import compiled, helper
 
 
@@ -83,11 +83,10 @@ def ladder_products(
     (points, size), detectors = omega.shape, len(polynomials)
     terms = size // rungs
     products = np.empty((points, 2 * terms + 1, 2 * terms))
-    powers = np.empty((2, max(polynomials.shape[2] - warped, warped)))
     z, p, q = np.empty((2, size)), np.empty((detectors, 2, size)), np.empty((detectors, 2, size))
     work, sums = np.empty((4, size)), np.empty((4, size))
     values, delays = np.empty((detectors, 3), np.complex128), np.empty((detectors, 2), np.complex128)
-    real, imaginary = powers[0], powers[1]
+    real, imaginary = room_for_powers(max(polynomials.shape[2] - warped, warped))
     for point in range(points):
         for term in range(terms):
             exponent = 1j * omega[point, term * rungs]

@@ -10,7 +10,7 @@ Every order gives the same integral in the limit, so these choices only set how 
 import math
 
 from ..arrays import Array
-from .jit import helper
+from .jit import helper, scalar
 from .polar_map import ANGULAR, LANES, ROWS, WEIGHT, mass_at_origin
 from .ridge import EXPONENT, LOWER, mode_moments
 from .vector_math import exp, log
@@ -20,8 +20,8 @@ _NEGLIGIBLE_LOG = 9.0
 _RIVAL_OFFSET = 1e6  # taken from a rival's key, so that it sorts past every other mode
 
 
-@helper
-def rank(moments: Array, priors: Array, ranking: Array, keys: Array) -> tuple[int, int]:
+@scalar
+def rank(moments: Array, priors: Array, ranking: Array, keys: Array, sloped: bool | None) -> tuple[int, int]:
     """Fill `ranking`, whose last mode is placed first. Returns how many rivals end it, and their orders.
 
     A mode's key is m.C^-1.m for its mean and covariance, so its likelihood at B = 0 is exp(-key / 2) of its peak.
@@ -30,7 +30,7 @@ def rank(moments: Array, priors: Array, ranking: Array, keys: Array) -> tuple[in
     for k in range(len(ranking)):
         xx, xy, yy, x, y = mode_moments(moments, k)
         keys[k] = (yy * x * x - 2 * xy * x * y + xx * y * y) / (xx * yy - xy * xy)
-        if priors[k, EXPONENT] < 0:
+        if sloped is not None and priors[k, EXPONENT] < 0:
             excess = mass_at_origin(priors[k, LOWER], priors[k, EXPONENT], math.sqrt(xx + yy))
             if 0.5 * keys[k] < math.log1p(excess) + _NEGLIGIBLE_LOG:
                 keys[k] -= _RIVAL_OFFSET
@@ -44,7 +44,7 @@ def rank(moments: Array, priors: Array, ranking: Array, keys: Array) -> tuple[in
     return rivals, permutations
 
 
-@helper
+@scalar
 def permute(order: Array, rivals: int, index: int) -> None:
     """Put the rivals of a ranking in their permutation number `index`."""
     for left in range(rivals, 1, -1):

@@ -1,13 +1,11 @@
 """From the surrogate's quantities to the three damped sinusoids of the template."""
 
-import cmath
-import math
-
 import numpy as np
 
 from ..arrays import Array
 from ..settings import SOLAR_MASS_SECONDS
-from .jit import compiled
+from .jit import compiled_scalar
+from .vector_math import exp, turned
 
 # Columns of `values`, after the six that describe the binary's shape.
 TOTAL_MASS, DISTANCE, INCLINATION, PSI, PHASES = range(6, 11)
@@ -15,7 +13,7 @@ _MEGAPARSEC_SECONDS = 1.0292712505433899e14
 _FITTED_AT = 20.0  # M after t_EMOP
 
 
-@compiled
+@compiled_scalar
 def remnants(values: Array, quantities: Array, tilted: bool, components: int) -> Array:
     """The columns of `kerr_modes`. If `tilted`, the inclination is iota, measured from the orbit's axis.
 
@@ -30,7 +28,7 @@ def remnants(values: Array, quantities: Array, tilted: bool, components: int) ->
     return result
 
 
-@compiled
+@compiled_scalar
 def excite(
     values: Array, quantities: Array, omega: Array, polarizations: Array, columns: Array, start: float
 ) -> tuple[Array, Array, Array]:
@@ -48,10 +46,10 @@ def excite(
         elapsed = start - (_FITTED_AT + quantities[i, 3]) * mass
         for k in range(components // 2):
             frequencies[i, k] = omega[i, 2 * k]
-            carried = unit * math.exp(-elapsed * omega[i, 2 * k].imag)
+            carried = unit * exp(-elapsed * omega[i, 2 * k].imag)
             for part in range(2 * k, 2 * k + 2):
                 amplitudes[i, part] = carried * quantities[i, columns[part]]
-                phasor = cmath.rect(1.0, values[i, PHASES + part]) * amplitudes[i, part]
+                phasor = turned(amplitudes[i, part], values[i, PHASES + part])
                 for axis in range(2):
                     total[i, k, axis] += phasor * polarizations[i, part, axis]
     return frequencies, total, amplitudes

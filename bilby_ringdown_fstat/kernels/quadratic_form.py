@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from .jit import compiled, helper
+from .jit import compiled_scalar, scalar
+from .vector_math import turned
 
 _DEPENDENT = 1e-13  # a pivot this far below its diagonal element is rounding error
 
 
-@helper
+@scalar
 def factorise(matrix: Array) -> bool:
     """Cholesky in place: the rows of M become L, with 1 / L_ii on its diagonal, and s becomes L^-1 s.
 
@@ -34,7 +35,7 @@ def factorise(matrix: Array) -> bool:
     return definite
 
 
-@helper
+@scalar
 def peak(factor: Array) -> float:
     """s.M^-1.s / 2, from the output of `factorise`."""
     size = factor.shape[1]
@@ -44,46 +45,34 @@ def peak(factor: Array) -> float:
     return total
 
 
-@compiled
+@compiled_scalar
 def log_profiles(products: Array) -> Array:
     """ln L maximised over the amplitudes, for each point of `inner_products`."""
-    result = np.empty(len(products))
-    factors = products.copy()
-    for point in range(len(products)):
-        factorise(factors[point])
-        value = peak(factors[point])
+    points, rows, size = products.shape
+    result, factor = np.empty(points), np.empty((rows, size))
+    for point in range(points):
+        for i in range(rows):
+            for j in range(size):
+                factor[i, j] = products[point, i, j]
+        factorise(factor)
+        value = peak(factor)
         result[point] = value if math.isfinite(value) else -np.inf
     return result
 
 
-@helper
-def _overlap(products: Array, values: Array, b: Array) -> tuple[float, float]:
-    size = len(b)
-    for i in range(0, size, 2):
-        amplitude, phase = values[i], values[i + 1]
-        b[i], b[i + 1] = amplitude * math.cos(phase), amplitude * math.sin(phase)
-    with_data = with_self = 0.0
-    for i in range(size):
-        with_data += products[size, i] * b[i]
-        for j in range(size):
-            with_self += b[i] * products[i, j] * b[j]
-    return with_data, with_self
-
-
-@compiled
-def overlaps(products: Array, values: Array) -> Array:
-    """(2, points): <d|h> and <h|h>. The columns of `values` are each mode's amplitude and phase in turn."""
-    result, b = np.empty((2, len(products))), np.empty(products.shape[2])
-    for point in range(len(products)):
-        result[0, point], result[1, point] = _overlap(products[point], values[point], b)
-    return result
-
-
-@compiled
+@compiled_scalar
 def log_likelihood_ratios(products: Array, values: Array) -> Array:
-    """ln L for each point, with `values` as for `overlaps`."""
-    result, b = np.empty(len(products)), np.empty(products.shape[2])
-    for point in range(len(products)):
-        with_data, with_self = _overlap(products[point], values[point], b)
+    """ln L for each point. The columns of `values` are each mode's amplitude and phase in turn."""
+    points, _, size = products.shape
+    result, b = np.empty(points), np.empty(size)
+    for point in range(points):
+        for i in range(0, size, 2):
+            phasor = turned(values[point, i], values[point, i + 1])
+            b[i], b[i + 1] = phasor.real, phasor.imag
+        with_data = with_self = 0.0
+        for i in range(size):
+            with_data += products[point, size, i] * b[i]
+            for j in range(size):
+                with_self += b[i] * products[point, i, j] * b[j]
         result[point] = with_data - 0.5 * with_self if math.isfinite(with_self) else -np.inf
     return result

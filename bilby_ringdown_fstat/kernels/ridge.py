@@ -10,7 +10,7 @@ No constant here can change the integral's limit: they trade time spent on the r
 import math
 
 from ..arrays import Array
-from .jit import helper
+from .jit import helper, scalar
 from .quadratic_form import factorise
 
 LOWER, EXPONENT = 0, 1  # columns of `priors`: minimum / maximum, and the power of the amplitude
@@ -20,7 +20,7 @@ _LARGEST_DROP = 0.7  # of a mode's precision in one step. At 1 the Gaussian coul
 _SETTLED = 0.02  # step^2 rate, at which the step changes ln density by 0.1, as a standard deviation
 
 
-@helper
+@scalar
 def factorise_with_ridge(scaled: Array, ridge: Array, order: Array, factor: Array) -> None:
     """Factorise M + ridge with the modes in `order`, raising the ridge if that is not definite.
 
@@ -38,10 +38,10 @@ def factorise_with_ridge(scaled: Array, ridge: Array, order: Array, factor: Arra
             return
         for k in range(size // 2):
             trace = scaled[2 * k, 2 * k] + scaled[2 * k + 1, 2 * k + 1]
-            ridge[k] += (abs(ridge[k]) * 1e-2 + trace * 1e-13 + 1e-9) * 2.0**attempt
+            ridge[k] += (abs(ridge[k]) * 1e-2 + trace * 1e-13 + 1e-9) * (1 << attempt)
 
 
-@helper
+@scalar
 def invert(factor: Array, moments: Array) -> None:
     """The covariance (rows) and mean (last row) of the factorised Gaussian."""
     size = factor.shape[1]
@@ -87,7 +87,7 @@ def _ridge_step(moments: Array, k: int, ridge: float, lower: float, exponent: fl
     return step if step * step * rate > _SETTLED else 0.0
 
 
-@helper
+@scalar
 def _add_ridge(moments: Array, k: int, step: float, work: Array) -> None:
     """Update the covariance and mean by the Sherman-Morrison formula, one quadrature at a time."""
     size = moments.shape[1]
@@ -100,7 +100,7 @@ def _add_ridge(moments: Array, k: int, step: float, work: Array) -> None:
                 moments[i, j] -= gain * work[i, 0] * work[j, 0]
 
 
-@helper
+@scalar
 def fit_ridge(scaled: Array, priors: Array, ridge: Array, moments: Array, order: Array, work: Array) -> None:
     """Fill `ridge`, and `moments` with the covariance (rows) and mean (last row) of the Gaussian that it gives.
 

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import special
 
 from ..arrays import Array
-from .jit import helper, variable
+from .jit import helper, scalar, section, variable
 from .quadratic_form import factorise, peak
 from .ridge import EXPONENT, LOWER, invert, mode_moments
 from .vector_math import exp
@@ -57,7 +57,7 @@ def _rules() -> Array:
 RULES = _rules()
 
 
-@helper
+@scalar
 def _plan(scaled: Array, moments: Array, grade: int, counts: Array, units: Array) -> float:
     """Fill in each mode's number of nodes and unit of t. Returns the nodes in all, or infinity if no rule serves."""
     total = 1.0
@@ -113,7 +113,7 @@ def _eliminate(
                     new[after + i] = old[before + i] - (old[x + i] * along_x + old[y + i] * along_y) * pivots[i]
 
 
-@helper
+@section
 def integrate(
     scaled: Array, priors: Array, grade: int, factor: Array, moments: Array, counts: Array, units: Array, grids: Array
 ) -> float:

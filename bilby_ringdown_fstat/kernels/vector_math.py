@@ -1,6 +1,7 @@
-"""exp and log without calls into libm, so that loops over them are vectorised.
+"""Elementary functions without calls into libm, so that loops over them are vectorised.
 
-Both are good to 1e-12, relative for exp and absolute for log.
+All are good to 1e-12, relative for exp and absolute for the others. Their series are written out, because a loop
+inside a helper is not unrolled.
 """
 
 import math
@@ -11,8 +12,6 @@ from .jit import helper
 
 _LN2 = math.log(2.0)
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(10, -1, -1))
-_ATANH_SERIES = tuple(2 / n for n in range(13, 0, -2))
 
 
 @helper
@@ -20,10 +19,9 @@ def exp(x: float) -> float:
     """e^x, with x clipped to +-700."""
     x = min(max(x, -700.0), 700.0)
     power = np.floor(x * (1 / _LN2) + 0.5)
-    rest = x - power * _LN2
-    total = 0.0
-    for coefficient in _EXP_SERIES:
-        total = total * rest + coefficient
+    r = x - power * _LN2
+    total = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800))))
+    total = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * total)))))
     return total * np.int64((np.int32(power) + 1023) << 52).view(np.float64)
 
 
@@ -34,7 +32,19 @@ def log(x: float) -> float:
     power = (bits - _SQRT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (power << 52)).view(np.float64)
     ratio = (mantissa - 1) / (mantissa + 1)
-    total = 0.0
-    for coefficient in _ATANH_SERIES:
-        total = total * (ratio * ratio) + coefficient
+    r = ratio * ratio
+    total = 2 + r * (2 / 3 + r * (2 / 5 + r * (2 / 7 + r * (2 / 9 + r * (2 / 11 + r * (2 / 13))))))
     return total * ratio + np.int32(power) * _LN2
+
+
+@helper
+def turned(size: float, angle: float) -> complex:
+    """size e^(i angle). It takes a quarter of the angle, and doubles that twice."""
+    x = 0.25 * angle - 0.5 * np.pi * np.floor(angle * (0.5 / np.pi) + 0.5)
+    r = -x * x
+    cosine = 1 / 40320 + r * (1 / 3628800 + r * (1 / 479001600 + r * (1 / 87178291200)))
+    cosine = 1 + r * (1 / 2 + r * (1 / 24 + r * (1 / 720 + r * cosine)))
+    sine = 1 / 362880 + r * (1 / 39916800 + r * (1 / 6227020800))
+    sine = x * (1 + r * (1 / 6 + r * (1 / 120 + r * (1 / 5040 + r * sine))))
+    cosine, sine = 1 - 2 * sine * sine, 2 * sine * cosine
+    return complex(size * (1 - 2 * sine * sine), size * 2 * sine * cosine)

@@ -61,15 +61,16 @@ class Solver:
 
     def snrs(self, points: Points) -> dict[str, Array]:
         """sqrt(<h|h>) and <d|h> / sqrt(<h|h>) in each detector and in the network, and each mode's own sqrt(<h|h>)."""
-        terms, amplitudes = self.model.sinusoids(points), self.model.amplitudes(points)
-        each = [self._products(*terms, index) for index in range(len(self.segments))]
-        found = self._snr_columns(np.array([kernels.overlaps(products, amplitudes) for products in each]))
-        network = np.sum(each, axis=0)
+        terms, polar = self.model.sinusoids(points), self.model.amplitudes(points)
+        b = np.ascontiguousarray(polar[:, ::2] * np.exp(1j * polar[:, 1::2])).view(float)
+        each = np.array([self._products(*terms, index) for index in range(len(self.segments))])
+        with_self = np.einsum("dpij,pi,pj->dp", each[:, :, :-1], b, b)
+        found = self._snr_columns(np.stack([np.vecdot(each[:, :, -1], b), with_self], axis=1))
+        network = each.sum(axis=0)
         for mode in self.model.modes:
             places = self.model.terms_of(mode)
-            own = np.arange(2 * places.start, 2 * places.stop)
-            block = np.ascontiguousarray(network[:, np.append(own, -1)[:, None], own])
-            with_self = kernels.overlaps(block, np.ascontiguousarray(amplitudes[:, own]))[1]
+            own = slice(2 * places.start, 2 * places.stop)
+            with_self = np.einsum("pij,pi,pj->p", network[:, own, own], b[:, own], b[:, own])
             found[f"snr_{mode}"] = np.sqrt(np.maximum(with_self, 0))
         return found
 

@@ -15,6 +15,14 @@ _MOST_WARPED = 2048
 _COVERED = 0.95  # the share of the typical frequencies that the warped series serves. The others take the long one
 
 
+def _aligned(array: Array) -> Array:
+    """A copy that begins on a cache line, from where the kernels load it faster."""
+    room = np.empty(array.size + 8)
+    copy = room[-room.ctypes.data // 8 % 8 :][: array.size].reshape(array.shape)
+    copy[:] = array
+    return copy
+
+
 def _warp(polynomials: Array, typical: Array, step: float) -> tuple[Array, float]:
     """The coefficients of the polynomials as series in y = (z - pole) / (1 - pole z), and the pole.
 
@@ -41,7 +49,7 @@ class FastSolver(Solver):
         super().__init__(model, segments)
         each = [segment.polynomials() for segment in segments]
         size = -(-max(rows.shape[1] for rows in each) // kernels.BLOCK) * kernels.BLOCK
-        self._series = np.zeros((len(each), 3, size))
+        self._series = _aligned(np.zeros((len(each), 3, size)))
         for padded, rows in zip(self._series, each, strict=True):
             padded[:, : rows.shape[1]] = rows
         self._views = np.array([(*segment.antenna, segment.origin) for segment in segments])
@@ -50,7 +58,7 @@ class FastSolver(Solver):
         self._filtered = isinstance(segments[0], OneSidedSegment)
         if self._filtered and typical is not None:
             warped, self._pole = _warp(self._series, typical.ravel(), self._step)
-        self._series, self._warped = np.concatenate([warped, self._series], axis=2), warped.shape[2]
+        self._series, self._warped = _aligned(np.concatenate([warped, self._series], axis=2)), warped.shape[2]
 
     def _products(self, omega: Array, polarizations: Array, detector: int | None = None) -> Array:
         series, views = self._series, self._views

@@ -173,3 +173,12 @@ def test_vectorised_exp_and_log_equal_numpy(rng):
 
     values = rng.uniform(-690, 690, 1000)
     np.testing.assert_allclose(both(values), np.transpose([np.exp(values), values]), rtol=2e-12, atol=2e-12)
+
+
+def test_turned_equals_numpy_and_keeps_nan(rng):
+    @numba.njit
+    def turned(angles):
+        return [vector_math.turned(3.0, angle) for angle in angles]
+
+    angles = np.concatenate([rng.uniform(-100, 100, 1000), np.pi / 4 * np.arange(-8, 9), [np.nan]])
+    np.testing.assert_allclose(turned(angles), 3 * np.exp(1j * angles), rtol=1e-12)
