@@ -200,9 +200,12 @@ class RingdownLikelihood(bilby.Likelihood):
         return point | self.coordinates.amplitudes(point) | self.draw_source()
 
     def identity(self) -> dict[str, Any]:
-        """`meta_data` without the data's last digits, which differ between the processors of a cluster."""
+        """`meta_data` without the data's last digits, which differ between processors, or the sources' file name."""
         found = {**self.meta_data, "data_hash": None, "detectors": self.data.identity}
-        return found | ({"sources": self.placement.sources.identity} if self.placement.sources else {})
+        if self.placement.sources:
+            found |= {"sources": self.placement.sources.identity}
+            found |= {"settings": self.meta_data["settings"] | {"sources": None}}
+        return found
 
     def _describe(self, prior_frequencies: Array) -> dict[str, Any]:
         """bilby reuses a stored result whose `meta_data` is equal, so this holds all that the answer depends on."""

@@ -16,6 +16,7 @@ from bilby_ringdown_fstat.results.averaged import at_source, source_evidences
 from bilby_ringdown_fstat.results.rebuilt import stored_likelihood
 from bilby_ringdown_fstat.samplers import averaging
 from bilby_ringdown_fstat.samplers.target import Goal, Target
+from bilby_ringdown_fstat.storage import digest
 from tests import events
 from tests.sources import fixed_at, write_table
 
@@ -26,6 +27,16 @@ UNPLACED = dict.fromkeys(events.SKY)
 @pytest.fixture
 def table(tmp_path):
     return write_table(tmp_path / "sources.csv", 8), SETTINGS | dict(sources=str(tmp_path / "sources.csv"))
+
+
+def test_the_tables_values_and_not_its_name_decide_the_seed_and_what_is_reused(ifos, table, tmp_path):
+    def identity(name):
+        settings = SETTINGS | dict(sources=str(tmp_path / name))
+        return digest(FStatisticLikelihood(ifos, events.priors(**UNPLACED), settings).identity())
+
+    (tmp_path / "copy.csv").write_bytes((tmp_path / "sources.csv").read_bytes())
+    write_table(tmp_path / "other.csv", 9)
+    assert identity("sources.csv") == identity("copy.csv") != identity("other.csv")
 
 
 @pytest.mark.parametrize("conditioning", [{}, events.PAPERS, events.PAPERS | dict(first_sample="nearest")])
