@@ -11,8 +11,8 @@ __version__ = "0.3.0"
 _MODULES = {
     "FStatisticLikelihood": "likelihoods.f_statistic",
     "TruncatedTimeDomainLikelihood": "likelihoods.time_domain",
-    "PrecessingRingdownLikelihood": "likelihoods.precessing",
-    "PostMergerRingdownLikelihood": "likelihoods.postmerger",
+    "PrecessingRingdownLikelihood": "likelihoods.binary",
+    "PostMergerRingdownLikelihood": "likelihoods.binary",
     "RingdownModel": "models.free",
     "RingdownPriorDict": "pipe.priors",
     "generate_ringdown_parameters": "pipe.generation",

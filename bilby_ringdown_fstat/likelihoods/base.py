@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import bilby
@@ -18,7 +18,7 @@ from ..data.sources import SOURCE
 from ..errors import RingdownError
 from ..models.amplitudes import AmplitudeCoordinates
 from ..models.points import Layout, Points
-from ..models.priors import fixed_values, labelled
+from ..models.priors import fixed_values, labelled, spread_over
 from ..models.registry import build_model, model_class
 from ..modes import Mode
 from ..settings import Settings
@@ -165,6 +165,15 @@ class RingdownLikelihood(bilby.Likelihood):
         """ln L of noise alone: minus half the sum of the squared whitened samples."""
         return float(self.solver.noise_log_likelihood)
 
+    def _constraints_spare(self, priors: Any, integrated: Collection[str]) -> bool:
+        """Whether every constraint can be worked out without the `integrated` parameters."""
+        if not priors.constraint_keys:
+            return True
+        known = [name for name in self.model.names if name in self.all_priors and name not in integrated]
+        found = self.model.constrained({name: spread_over(self.all_priors[name], 0.5) for name in known})
+        own = priors.conversion_function == priors.default_conversion_function
+        return own and not any(np.isnan(found.get(name, np.nan)) for name in priors.constraint_keys)
+
     def collapsed(self, priors: Any) -> Collapsed | None:
         """This likelihood with the amplitudes integrated out under a sampler's priors, if that can be done."""
         return None
@@ -198,6 +207,15 @@ class RingdownLikelihood(bilby.Likelihood):
         integrated = {name: prior for name, prior in self.all_priors.items() if name not in self.priors}
         point = dict(self.priors.sample()) | {name: prior.sample() for name, prior in integrated.items()}
         return point | self.coordinates.amplitudes(point) | self.draw_source()
+
+    def warm_up(self) -> dict[str, Any]:
+        """Compile the kernels that sampling needs, by trying a point of the priors. Returns that point."""
+        point = dict(self.priors.sample_subset(self.priors.keys())) | self.draw_source()
+        self.log_likelihood_ratio(point)
+        if collapsed := self.collapsed(self.priors):
+            collapsed.draw(point, np.random.default_rng(0))
+            collapsed.log_likelihood_ratio(point)
+        return point
 
     def identity(self) -> dict[str, Any]:
         """`meta_data` without the data's last digits, which differ between processors, or the sources' file name."""

@@ -1,4 +1,4 @@
-"""The post-merger likelihood with the distance and one phase integrated out, and the way back to them."""
+"""A binary's likelihood with the distance and one phase integrated out, and the way back to them."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -9,8 +9,8 @@ from bilby.core.prior import DeltaFunction, JointPrior, Prior, Uniform
 
 from .. import kernels
 from ..arrays import Array
+from ..models.base import DISTANCE
 from ..models.points import Layout, Points
-from ..models.postmerger import DISTANCE, PostMergerModel
 from ..solvers.base import Solver
 from .collapsed import Collapsed
 
@@ -22,7 +22,9 @@ _NO_DRAWS = np.empty((0, 4))
 @cache
 def _circle() -> Array:
     """The table of kernels/distance_phase.py for the angle."""
-    angles = np.concatenate([[0], *(np.arange(2**n) / 2**n for n in range(_FINEST.bit_length()))]) * 2 * np.pi
+    angles = (
+        np.concatenate([[0, 0], *(np.arange(2 ** (n + 1)) / 2**n for n in range(_FINEST.bit_length()))]) * 2 * np.pi
+    )
     return np.array([np.cos(angles), np.sin(angles)])
 
 
@@ -46,21 +48,22 @@ def _is_whole_turn(prior: Prior | None) -> bool:
 class DistanceAndPhase(Collapsed):
     """It takes any prior on the distance, and a phase that is uniform over a turn. What it cannot take stays sampled.
 
-    The phase is the one that turns the loudest mode: `phase`, or `phase_220` if that is free.
+    The phase is the first of the model's `common_turn`. The others there are then sampled as offsets from it.
     """
 
-    def __init__(self, solver: Solver, model: PostMergerModel, priors: Any, fixed: Mapping[str, float]) -> None:
-        self._solver, self._phase, self.integrated = solver, model.phase_names[0], []
-        self._turns = model.turns * [name == self._phase for name in model.phase_names]
+    def __init__(
+        self, solver: Solver, turn: tuple[tuple[str, ...], Array], priors: Any, fixed: Mapping[str, float]
+    ) -> None:
+        self._solver, (phases, turns) = solver, turn
         self._distances, self._ends = np.ones((2, 2)), (1.0, 1.0)
         self._held: dict[str, float] = {}  # the values at which the kernel wants the amplitudes
-        if _is_whole_turn(priors.get(self._phase)):
-            self._held[self._phase] = float(priors[self._phase].minimum)
-        else:
-            self._turns = 0 * self._turns
+        self._lowest_phases, self._turns = {}, 0 * turns
+        if all(_is_whole_turn(priors.get(name)) for name in phases):
+            self._lowest_phases, self._turns = {name: float(priors[name].minimum) for name in phases}, turns
+            self._held[phases[0]] = self._lowest_phases[phases[0]]
         if not isinstance(priors.get(DISTANCE), DeltaFunction | JointPrior | None):
             self._held[DISTANCE], (self._distances, self._ends) = 1.0, _distances(priors[DISTANCE])
-        self.integrated, self._layout = list(self._held), Layout([*model.names, *solver.names], fixed)
+        self.integrated, self._layout = list(self._held), Layout([*solver.model.names, *solver.names], fixed)
 
     def _integrate(self, points: Points, fineness: float, rng: np.random.Generator | None) -> Array:
         products, polar = self._solver.products(points), self._solver.model.amplitudes(points)
@@ -82,5 +85,6 @@ class DistanceAndPhase(Collapsed):
     def draw(self, parameters: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Any]:
         """A draw is spread evenly over its cell, so the grids are finer here."""
         _, angle, inverse = self._at(parameters, 8.0, rng)
-        drawn = {self._phase: self._held.get(self._phase, 0.0) + angle % (2 * np.pi), DISTANCE: 1 / inverse}
-        return {name: drawn[name] for name in self.integrated}
+        before = {**parameters, **self._held}
+        drawn = {name: (before[name] + angle - low) % (2 * np.pi) + low for name, low in self._lowest_phases.items()}
+        return drawn | ({DISTANCE: 1 / inverse} if DISTANCE in self._held else {})

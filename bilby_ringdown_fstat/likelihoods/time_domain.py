@@ -6,7 +6,6 @@ import numpy as np
 from bilby.core.prior import ConditionalPriorDict, Uniform
 
 from ..errors import RingdownError
-from ..models.priors import spread_over
 from ..modes import per_mode
 from .base import RingdownLikelihood
 from .collapsed import Collapsed
@@ -16,18 +15,11 @@ from .integrals import AmplitudeIntegral, integral_for
 class TruncatedTimeDomainLikelihood(RingdownLikelihood):
     """A sum of modes, with each one's amplitude and phase sampled. See `RingdownLikelihood`."""
 
-    def _constraints_spare_the_amplitudes(self, priors: Any) -> bool:
-        if not priors.constraint_keys:
-            return True
-        point = {name: spread_over(self.all_priors[name], 0.5) for name in self.model.names if name in self.all_priors}
-        own = priors.conversion_function == priors.default_conversion_function
-        return own and set(priors.constraint_keys) <= self.model.constrained(point).keys()
-
     def collapsed(self, priors: Any) -> Collapsed | None:
         """The marginal, unless the amplitudes' priors cannot be integrated, or may be tied to other parameters."""
         # A subclass may have made the likelihood depend on the amplitudes in another way.
         plain = type(self) is TruncatedTimeDomainLikelihood and not isinstance(priors, ConditionalPriorDict)
-        if not (plain and self.model.amplitude_names and self._constraints_spare_the_amplitudes(priors)):
+        if not (plain and self.model.amplitude_names and self._constraints_spare(priors, self.model.amplitude_names)):
             return None
         try:
             integral = integral_for(priors, self.model.labels, self.coordinates)

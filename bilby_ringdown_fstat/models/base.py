@@ -18,6 +18,7 @@ from ..settings import Settings
 from .points import Layout, Points
 from .priors import spread_over
 
+DISTANCE = "luminosity_distance"
 _PRIOR_DRAWS = 1000
 _FOR_KERR = "polarization, harmonics and spectrum are for the Kerr model"
 _FOR_BINARIES = (
@@ -48,6 +49,8 @@ class Model:
     names: list[str]  # of the parameters that `terms` reads
     amplitude_names: tuple[str, ...] = ()  # each term's amplitude and phase in turn, if those are parameters
     defaults: dict[str, float]  # of parameters that need no prior
+    # If the strain falls as 1 / DISTANCE: phases that one angle advances together, and how often it turns each term.
+    common_turn: tuple[tuple[str, ...], Array] | None = None
 
     def __init__(self, settings: Settings, given: Collection[str] = ()) -> None:
         for key, reason in _NOT_FOR_ALL.items():

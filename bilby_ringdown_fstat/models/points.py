@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import RingdownError
 
-_CHUNK = 2048  # points evaluated at once, which keeps the intermediate arrays in cache
+_CHUNK = 1024  # points evaluated at once, which keeps the intermediate arrays in cache
 _NUMBERS = frozenset([float, np.float64, int])
 
 

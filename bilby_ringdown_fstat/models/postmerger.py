@@ -17,7 +17,7 @@ from ..errors import RingdownError
 from ..modes import Mode, join_modes, parse_modes, per_mode
 from ..settings import FACE_ON, Settings
 from . import postmerger_priors
-from .base import Model
+from .base import DISTANCE, Model
 from .envelopes import LARGEST_SPIN, SCALARS, SINUSOIDS, SMALLEST_RATIO, SPACINGS, load_envelopes, polynomials
 from .free import DEVIATIONS, require_deviation_ranges
 from .kerr import KerrModel
@@ -25,7 +25,6 @@ from .points import Layout, Points
 from .priors import check_names, require_priors, require_range, uniform_angle
 from .variants import FREE_PHASES, POSTMERGER, POSTMERGER_MODES, deviations_of, is_deviation, ordered
 
-DISTANCE = "luminosity_distance"
 SOLAR_MASS_MEGAPARSECS = 4.7854158415878413e-20  # G M_sun / c^2, LAL's value
 _BINARY = ("mass_ratio", "chi_1", "chi_2", "total_mass", "peak_shift")
 # M, by which the peak's time is in doubt even if the strain's own is known. The 32 mode, which the template lacks, puts
@@ -59,6 +58,7 @@ class PostMergerModel(Model):
             f"phase_{mode}" if own else "phase" for mode, own in zip(self.modes, free, strict=True)
         )
         self.turns = np.where(free, 1, [mode.order for mode in self.modes])  # of each mode, for a turn of its phase
+        self.common_turn = self.phase_names[:1], self.turns * np.equal(self.phase_names, self.phase_names[0])
         deviations = per_mode(self.modes, *DEVIATIONS)
         self.defaults = dict.fromkeys([*deviations, "peak_shift"], 0.0)
         self.names = [*_BINARY, DISTANCE, "theta_jn", "psi", *dict.fromkeys(self.phase_names), *deviations]

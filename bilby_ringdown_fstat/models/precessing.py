@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,9 @@ from ..arrays import Array
 from ..errors import RingdownError
 from ..modes import Mode, join_modes, per_mode
 from ..settings import Settings
-from .base import Model
+from .base import DISTANCE, Model
 from .kerr import KerrModel
-from .points import Points
+from .points import Layout, Points
 from .priors import check_names, is_flat_from_zero, require_priors, require_range, uniform_angle
 from .surrogate import (
     ALIGNED_SPINS,
@@ -22,6 +23,7 @@ from .surrogate import (
     FITS,
     PRECESSING_SPINS,
     QUANTITIES,
+    Surrogate,
     binary_columns,
     has_aligned_spins,
     load_surrogate,
@@ -35,6 +37,14 @@ _REQUIRED = {
     "luminosity_distance": "PowerLaw(2, 100, 10000)",
 }
 _SMALLEST_RATIO = 0.05  # twice as far as the simulations reach
+_FEWEST_REMEMBERED = 100  # points
+
+
+@lru_cache(maxsize=32)
+def _remembered(surrogate: Surrogate, count: int, table: bytes) -> Array:
+    """For binaries and any latents after them. A sampler asks for their frequencies, and then for their likelihood."""
+    binaries, latents = np.hsplit(np.frombuffer(table).reshape(count, -1), [len(binary_columns(False))])
+    return surrogate(binaries.copy(), latents if latents.size else None)
 
 
 def _split(settings: Settings) -> Settings:
@@ -50,6 +60,7 @@ class PrecessingModel(Model):
 
     default_modes = TEMPLATE_MODES
     own_settings = ("surrogate", "surrogate_uncertainty")
+    exchangeable = False  # each mode has its own size
 
     def __init__(self, settings: Settings, given: Collection[str] = ()) -> None:
         super().__init__(settings, given)
@@ -62,16 +73,21 @@ class PrecessingModel(Model):
         self.term_modes, self.labels = list(self.modes), list(map(str, self.modes))
         self._aligned, self._tilted = has_aligned_spins(given), "iota" in given
         self._phases = per_mode(self._parts.labels, "phase")
-        viewing = ["total_mass", "luminosity_distance", "iota" if self._tilted else "theta_jn", "psi"]
+        self.common_turn = tuple(self._phases), np.ones(len(self.modes), int)
+        viewing = ["total_mass", DISTANCE, "iota" if self._tilted else "theta_jn", "psi"]
         self._inputs = (*binary_columns(self._aligned), *viewing, *self._phases)
         self._latents = LATENTS if settings.surrogate_uncertainty else ()
+        self._binary = (*binary_columns(self._aligned), *self._latents)
         self.names, self.defaults = [*filter(None, self._inputs), *self._latents], dict.fromkeys(self._latents, 0.0)
         self._unit = np.tile([[1.0, 0.0]], len(self.modes))
         self._fitted = np.array([QUANTITIES.index(f"amplitude_{label}") for label in self._parts.labels])
 
     def _evaluate(self, points: Points) -> tuple[Array, Array, tuple[Array, Array, Array]]:
         inputs = points.table(self._inputs)
-        quantities = self._surrogate(inputs, points.table(self._latents) if self._latents else None)
+        if points.count < _FEWEST_REMEMBERED:
+            quantities = self._surrogate(inputs, points.table(self._latents) if self._latents else None)
+        else:
+            quantities = _remembered(self._surrogate, points.count, points.table(self._binary).tobytes())
         remnants = kernels.remnants(inputs, quantities, self._tilted, len(self._fitted))
         omega, polarizations = self._parts.from_table(remnants)
         excited = kernels.excite(inputs, quantities, omega, polarizations, self._fitted, self._start)
@@ -83,6 +99,10 @@ class PrecessingModel(Model):
     def amplitudes(self, points: Points) -> Array:
         """The polarisations hold the whole excitation, so every term has A = 1 and phi = 0."""
         return self._unit.repeat(points.count, 0)
+
+    def _any_view(self) -> Layout:
+        """Nor on the phases. Without a distance, the amplitudes are NaN."""
+        return self.layout(dict.fromkeys(["theta_jn", "psi", *self._phases], 0.0) | {DISTANCE: np.nan})
 
     def complete_priors(self, stated: dict[str, Prior]) -> dict[str, Prior]:
         spins, phases, aligned = [*PRECESSING_SPINS, *ALIGNED_SPINS], self._phases, self._aligned

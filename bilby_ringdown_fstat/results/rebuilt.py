@@ -11,9 +11,8 @@ from ..arrays import Array
 from ..data.segment import Segment
 from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
+from ..likelihoods.binary import PostMergerRingdownLikelihood, PrecessingRingdownLikelihood
 from ..likelihoods.f_statistic import FStatisticLikelihood
-from ..likelihoods.postmerger import PostMergerRingdownLikelihood
-from ..likelihoods.precessing import PrecessingRingdownLikelihood
 from ..likelihoods.time_domain import TruncatedTimeDomainLikelihood
 from ..models.base import Model
 from ..models.deviations import QUANTITIES

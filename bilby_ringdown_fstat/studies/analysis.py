@@ -17,7 +17,7 @@ from .. import user_code
 from ..data.conditioned import ConditionedData
 from ..errors import SamplingError
 from ..likelihoods.base import RingdownLikelihood
-from ..likelihoods.postmerger import PostMergerRingdownLikelihood
+from ..likelihoods.binary import PostMergerRingdownLikelihood
 from ..models.registry import model_named
 from ..models.variants import POSTMERGER, is_deviation
 from ..modes import mode_of
@@ -142,9 +142,7 @@ def sample(study: Study, likelihood: RingdownLikelihood, label: str, outdir: Pat
 
 def warm_up(study: Study, likelihood: RingdownLikelihood) -> None:
     """Compile the kernels that this analysis needs."""
-    point = likelihood.priors.sample_subset(likelihood.priors.keys()) | likelihood.draw_source()
-    likelihood.log_likelihood_ratio(point)
-    study.generate(pd.DataFrame([point]), likelihood, likelihood.priors)
+    study.generate(pd.DataFrame([likelihood.warm_up()]), likelihood, likelihood.priors)
 
 
 def expected_seconds(study: Study, likelihood: RingdownLikelihood) -> float:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pykerr
 import pytest
-from bilby.core.prior import Sine, Uniform
-from scipy import special
+from bilby.core.prior import Constraint, Sine, Uniform
+from scipy import special, stats
 
 from bilby_ringdown_fstat import (
     FStatisticLikelihood,
@@ -109,6 +109,49 @@ def test_an_injection_through_bilby_pipe_is_the_template(tmp_path, spins):
     assert truth["network_optimal_snr"] > 80
     assert np.sqrt(-2 * likelihood.log_likelihood(truth)) < 0.1
     assert truth["amplitude_3m30"] == pytest.approx(likelihood.model.generated(truth)["amplitude_3m30"], abs=0)
+
+
+@pytest.mark.parametrize(("distance", "turn"), [(500.0, 0.5), (500.0, 3.0), (8000.0, 0.5)])
+def test_the_integral_over_distance_and_phase_matches_a_fine_grid(distance, turn, rng):
+    """With a `turn` of 0.5, the peak lies across the cut in the angle."""
+    phases = [name for name in events.BINARY if name.startswith("phase")]
+    signal = events.BINARY | dict(luminosity_distance=distance)
+    signal |= {name: signal[name] - turn for name in phases}
+    likelihood = PrecessingRingdownLikelihood(events.simulated(signal), events.binary_priors(), MEANS)
+    collapsed = likelihood.collapsed(likelihood.priors)
+    offsets = signal | {name: signal[name] - signal["phase_220"] for name in phases}
+    angles, distances = np.linspace(0, 2 * np.pi, 3000, endpoint=False), np.geomspace(100, 10_000, 3000)
+    turned = offsets | {name: offsets[name] + angles for name in phases}
+    near, far = (likelihood.log_likelihood_ratio(turned | {"luminosity_distance": each}) for each in (500, 1000))
+    u, cells = 1000 / distances, distances**3 / np.sum(distances**3)
+    values = np.outer(2 * far - near / 2, u) + np.outer(near / 2 - far, u**2) + np.log(cells / len(angles))
+    assert collapsed.log_likelihood_ratio(offsets) == pytest.approx(special.logsumexp(values), abs=0.02)
+    drawn = collapsed.draw(offsets | dict(a_1=np.full(3000, signal["a_1"])), rng)
+    wanted = np.sum(special.softmax(values) * (np.outer(2 * far - near / 2, u) + np.outer(near / 2 - far, u**2)))
+    assert likelihood.log_likelihood_ratio(signal | drawn).mean() == pytest.approx(wanted, abs=0.1)
+    assert all(0 <= drawn[name].min() <= drawn[name].max() < 2 * np.pi for name in phases)
+
+
+def test_what_cannot_be_integrated_is_left_to_the_sampler(ifos):
+    def integrated(**priors):
+        likelihood = PrecessingRingdownLikelihood(ifos, events.binary_priors(**priors), MEANS)
+        return getattr(likelihood.collapsed(likelihood.priors), "integrated", None)
+
+    assert integrated(chi_eff=Constraint(0, 1)) == ["phase_220", "luminosity_distance"]
+    assert integrated(phase_330=1.0) == ["luminosity_distance"]
+    assert integrated(luminosity_distance=1000.0) == ["phase_220"]
+    assert integrated(amplitude_2m20=Constraint(0, 1e-21)) is None
+
+
+def test_integrating_changes_neither_the_evidence_nor_the_posterior():
+    signal = events.BINARY | dict(luminosity_distance=6000.0)
+    priors = events.binary_priors(aligned=True, chi_eff=Constraint(-0.2, 1))
+    likelihood = PrecessingRingdownLikelihood(events.simulated(signal), priors, MEANS | dict(modes=[220, 330]))
+    goal = dict(effective_samples=1000, particles=500, seed=0)
+    with_, without = (events.batch_result(likelihood, collapse=choice, **goal) for choice in (True, False))
+    assert with_.log_evidence == pytest.approx(without.log_evidence, abs=0.12)
+    for name in ("total_mass", "luminosity_distance", "phase_220", "phase_330"):
+        assert stats.ks_2samp(with_.posterior[name], without.posterior[name]).statistic < 0.08
 
 
 def test_a_loud_precessing_signal_is_recovered():
