@@ -1,8 +1,9 @@
 """Does ringdown_batch find every peak, and is its error honest?
 
-    python -m benchmarks.peaks [no_hair] [precessing] [amplitudes] [--tests 100] [--first 1000] [--repeats 12]
+    python -m benchmarks.peaks [no_hair] [kerr] [precessing] [amplitudes] [--tests 100] [--first 1000] [--repeats 12]
 
 no_hair: random no-hair tests, five seeds each, beside a far longer run. Those numbered below 1000 were used in tuning.
+kerr: the same with no deviations, and often with the wrong mode.
 precessing: the scatter of ln Z for the precessing template on GW190521.
 amplitudes: three modes on GW231123 with their amplitudes sampled, beside the same with them integrated out.
 """
@@ -57,10 +58,10 @@ def repeated(likelihood, count, **options):
     return results, values, quoted, (time.process_time() - start) / count
 
 
-def no_hair(options):
+def no_hair(options, deviations=True):
     rows = []
     for number in range(options.first, options.first + options.tests):
-        description, likelihood = random_test(number)
+        description, likelihood = random_test(number, deviations)
         long = events.batch_result(likelihood, seed=5, **LONG)
         results, values, quoted, seconds = repeated(likelihood, 5)
         reference, found = frequencies(likelihood, long), [frequencies(likelihood, result) for result in results]
@@ -90,6 +91,10 @@ def no_hair(options):
         )
 
 
+def kerr(options):
+    no_hair(options, deviations=False)
+
+
 def scatter(name, likelihood, count, **options):
     _, values, quoted, seconds = repeated(likelihood, count, **options)
     spread, quoted = values.std(ddof=1), np.sqrt(np.mean(quoted**2))
@@ -111,7 +116,7 @@ def amplitudes(options):
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (no_hair, precessing, amplitudes)}
+    sections = {section.__name__: section for section in (no_hair, kerr, precessing, amplitudes)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections))
     parser.add_argument("--tests", type=int, default=100)

@@ -7,7 +7,7 @@ size follow from the weights, with no chains to correlate.
 from typing import Protocol
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from ..arrays import Array
 from .mixture import Mixture
@@ -112,17 +112,21 @@ def _adapt(target: Target, pool: Pool, count: int, rng: np.random.Generator) -> 
     for _ in range(_ROUNDS):
         weights = explore(target, pool, count, rng)[2]
         # The weights' entropy is a steadier measure than their variance.
-        quality = np.exp(stats.entropy(weights)) / count
+        quality = np.exp(special.entr(weights / weights.sum()).sum()) / count
         if quality > _GOOD or (quality < 1.1 * best and effective_size(weights) > 0.3 * quality * count):
             break
         best, count = max(best, quality), min(int(1.6 * count), _LARGEST_BATCH)
     return pool.fit(rng)
 
 
-def sample_importance(target: Target, goal: Goal, wanted: int, pool: Pool, rng: np.random.Generator) -> Samples | None:
-    """Draw until the goal is met. Gives None if the proposal stays too poor to be trusted."""
+def sample_importance(target: Target, goal: Goal, count: int, pool: Pool, rng: np.random.Generator) -> Samples | None:
+    """Draw until the goal is met. Gives None if the proposal stays too poor to be trusted.
+
+    `count` is the number of particles that found the peaks.
+    """
+    wanted = goal.wanted(target)
     needed = max(1.15 * THINNING * wanted, _FEWEST_EFFECTIVE)
-    draws, batch = Draws(_adapt(target, pool, 2 * goal.population(target), rng)), int(needed)
+    draws, batch = Draws(_adapt(target, pool, 2 * count, rng)), int(needed)
     while True:
         draws.extend(target, min(batch, _LARGEST_BATCH), rng)
         target.progress = f"it had {draws.effective:.0f} effective draws and an evidence error of {draws.error:.2g}"

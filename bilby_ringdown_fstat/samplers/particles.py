@@ -5,7 +5,7 @@ islands that are resampled apart, so each island's mean weight is its own estima
 """
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 from ..arrays import Array
 from .mixture import Mixture
@@ -45,11 +45,10 @@ class Particles:
     def resample(self, count: int, log_boosts: Array, rng: np.random.Generator) -> Array:
         """Draw `count` particles, each e^log_boost times too often and with that much less weight. Returns which."""
         shares, size = (self.log_weights + log_boosts).reshape(self.islands, -1), count // self.islands
-        chosen = np.concatenate([resample(from_logs(row), size, rng) + i * len(row) for i, row in enumerate(shares)])
+        weights = np.exp(shares - (tops := shares.max(axis=1, keepdims=True)))
+        chosen = np.concatenate([resample(row, size, rng) + i * len(row) for i, row in enumerate(weights)])
         self.points, self.values = self.points[chosen], self.values[chosen]
-        self.log_weights = (
-            np.repeat(special.logsumexp(shares, axis=1, b=1 / shares.shape[1]), size) - log_boosts[chosen]
-        )
+        self.log_weights = np.repeat(np.log(weights.mean(axis=1)) + tops[:, 0], size) - log_boosts[chosen]
         return chosen
 
     def move(self, target: Target, mixture: Mixture, forgetting: float, rng: np.random.Generator) -> None:
@@ -58,22 +57,22 @@ class Particles:
         If they started from a mixture, it must be this one.
         """
         here, log_volume = mixture.chart.coordinates(self.points)
-        density, labels = mixture.assess(here, rng)
+        density, labels, spreads = mixture.assess(here, rng)
         density -= log_volume
         correction = 1.0 if self._start_density is None else self.beta
         remembered = np.ones(len(here))
         for _ in range(int(_SWEEPS * forgetting)):
             memory = np.sqrt(1 - np.minimum(self._stride * rng.lognormal(0, 0.9, len(here)), 1) ** 2)
             memory[rng.random(len(here)) < 0.1] = 0  # these can jump between peaks
-            there = mixture.step(here, labels, memory, rng)
+            there = mixture.step(here, labels, spreads, memory, rng)
             points, log_volume = mixture.chart.points(there)
-            values, (new_density, new_labels) = target(points), mixture.assess(there, rng)
+            values, (new_density, new_labels, new_spreads) = target(points), mixture.assess(there, rng)
             new_density -= log_volume
             gain = self.beta * (values - self.values) - correction * (new_density - density)
-            moved = gain > -rng.exponential(size=len(here))
+            moved = np.flatnonzero(gain > -rng.exponential(size=len(here)))
             self.points[moved], self.values[moved], here[moved] = points[moved], values[moved], there[moved]
-            density[moved], labels[moved] = new_density[moved], new_labels[moved]
-            self._stride = min(self._stride * np.exp(2 * (moved.mean() - _ACCEPTANCE)), 2.0)
+            density[moved], labels[moved], spreads[moved] = new_density[moved], new_labels[moved], new_spreads[moved]
+            self._stride = min(self._stride * np.exp(2 * (len(moved) / len(here) - _ACCEPTANCE)), 2.0)
             remembered[moved] *= memory[moved]
             if remembered.mean() < np.exp(-forgetting):
                 break

@@ -66,7 +66,7 @@ class RingdownBatch(BatchSampler):
     def _average(self, evaluate: Any, keys: list[str], goal: Goal, estimate: Any = None) -> Samples:
         """Sample every source. The first call's evidences are the result's, as with one source."""
         made: list[Target] = []
-        spectrum = self._spectrum(keys, self._target(evaluate, keys, goal).periodic)
+        spectrum = self._spectrum(keys, self._periodic(keys))
 
         def targets(rows: Array) -> Target:
             target = self._target(evaluate, keys, goal, estimate=estimate, sources=rows)

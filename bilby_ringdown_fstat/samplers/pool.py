@@ -25,10 +25,10 @@ class Pool:
         `trust` scales the round's effective size, for points that are correlated or weighted only roughly.
         """
         total, floored = np.zeros(len(weights)), np.maximum(values, values.max() - 30 - self._dimensions)
-        for broadening in (0, min(0.5, 2 / self._dimensions)):
+        for broadening, share in ((0, 1), (min(0.5, 2 / self._dimensions), 0.3 if self._target.quiet else 1)):
             tilted = from_logs(np.log(weights + 1e-300) - broadening * floored)
             tilted = np.minimum(tilted, tilted.sum() / np.sqrt(len(tilted)))
-            total += tilted * effective_size(tilted) / tilted.sum()
+            total += share * tilted * effective_size(tilted) / tilted.sum()
         self.rounds.append((points, values, trust * total))
         self._fit = None
 
@@ -44,16 +44,17 @@ class Pool:
         chosen, weights = thin(weights, int(min(3 * effective_size(weights), 3000 * min(size, 10))), rng)
         points, values, most = points[chosen], values[chosen], min(2 * size * max(size, 3), 72)
         count = int(np.clip(effective_size(weights) / (10 + 8 * size), 2, most))
-        mixture = Mixture(points, weights, self._target.periodic, count, 10, rng, self._target.spectrum)
+        steps = 5 if self._target.quiet else 10
+        mixture = Mixture(points, weights, self._target.periodic, count, steps, rng, self._target.spectrum)
         # A fit maximises the mean ln density, which hardly suffers when a small peak or a thin tail is left bare.
         # The weights' variance does. So the points whose weights would be large get more components of their own.
         for _ in range(3):
-            excess = values - mixture.log_density(points)
+            excess = values - mixture.log_density()
             excess -= np.median(np.repeat(excess, weights.astype(int)))
             need = weights * np.maximum(np.exp(np.minimum(excess, np.log(_BAREST))) - _BARE, 0)
             share, bare = min(0.15 * need.sum() / weights.sum(), _LARGEST_PATCH), need > 0
             if share < 0.01 or effective_size(need) < 3 * size + 3:
                 break
             count = int(np.clip(effective_size(need) / (5 + 4 * size), 1, most // 3))
-            mixture.patch(points[bare], need[bare], count, share, rng)
+            mixture.patch(bare, need[bare], count, share, rng)
         return mixture

@@ -70,6 +70,11 @@ class Spectrum:
         shared = changes[~alone].any(axis=0)
         tabulated = [self._deviation(axis, feature, probes) for feature, axis in found.items() if shared[feature]]
         self.deviations = [deviation for deviation in tabulated if deviation]
+        # A total mass shifts every feature alike. Where several other axes share its work, they lie on a curved sheet.
+        shifts = np.ptp(features[:-1] - features[-1], axis=2).max(axis=1)
+        scaling = np.flatnonzero(changes.all(axis=1) & (shifts < 1e-9) & ~periodic)
+        if len(scaling) and len(self.axes) - alone.sum() > 3 and not self.deviations:
+            self.deviations = list(filter(None, [self._deviation(int(scaling[0]), 0, probes)]))
 
     def features(self, points: Array) -> Array:
         """(points, 2 modes): ln of each mode's angular frequency and of its damping rate, in turn."""

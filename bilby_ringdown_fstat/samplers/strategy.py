@@ -12,6 +12,9 @@ from .tempering import temper
 from .weights import effective_size
 
 _SEARCHES = 2  # for exchanged modes, each from the peaks that the last one found
+_PROBES, _FEWEST = 400, 640  # draws from the prior that show the SNR; and particles, unless fewer are asked for
+_QUIET, _LOUD = 18, 80  # SNRs. Below the first, no peak is narrow enough for tempering to lose it
+_WIDEST = 25  # ratio of a prior's frequencies, past which the draws may have missed a loud signal
 
 
 def find_peaks(target: Target, count: int, rng: np.random.Generator) -> Pool:
@@ -27,6 +30,25 @@ def find_peaks(target: Target, count: int, rng: np.random.Generator) -> Pool:
             pool.add(*found, trust=0.3)
             known = explore(target, pool, 2 * count, rng)  # which gives the images their true weights
     return pool
+
+
+def _effort(target: Target, rng: np.random.Generator) -> float:
+    """The multiple of the particles that is needed. A peak's width falls as 1 / SNR, which the prior's draws show.
+
+    They can vouch that it is low only if a mass and a spin alone set the spectrum.
+    """
+    if target.spectrum is None or target.dimensions > FEW_DIMENSIONS:
+        return 1.0
+    probes = rng.random((_PROBES, target.dimensions))
+    with target.estimated():
+        values = target(probes)
+    values = values[values > -1e300]
+    if len(values) < _PROBES / 2:  # constraints leave too few to tell
+        return 1.0
+    snr = np.sqrt(2 * (values.max() - np.quantile(values, 0.1)))
+    if snr > _QUIET or len(target.spectrum.axes) > 2:
+        return 2.0 if snr > _LOUD else 1.0
+    return 1 / 3 if np.ptp(target.spectrum.features(probes)[:, 0]) < np.log(_WIDEST) else 1.0
 
 
 def _usable(target: Target, points: Array, weights: Array) -> tuple[Array, Array, Array] | None:
@@ -48,11 +70,14 @@ def sample(
     `searched` says that they come from a search for peaks like this one. If they are plenty, it need only check them.
     """
     few, wanted = target.dimensions <= FEW_DIMENSIONS, goal.wanted(target)
-    count = goal.population(target)
+    effort, count = _effort(target, rng), goal.population(target)
+    count = max(int(effort * count), min(count, _FEWEST))
+    if effort < 1:
+        target.quiet, target.spectrum = True, None  # the spectrum serves only to keep narrow peaks
     hinted = None if hints is None else _usable(target, *hints)
     rich = searched and hinted is not None and effective_size(hinted[2]) > count
     pool = find_peaks(target, max(count // 4, 200) if rich else count, rng)
     if hinted is not None:
         pool.add(*hinted)
-    samples = sample_importance(target, goal, wanted, pool, rng) if few else None
+    samples = sample_importance(target, goal, count, pool, rng) if few else None
     return samples or sample_islands(target, goal, wanted, pool, rng)

@@ -63,6 +63,7 @@ class Target:
 
     `estimate` is a cheaper ln L, good to a fraction of a nat, for the stages that only shape a proposal.
     `spectrum` may be set to the modes' frequencies, which show where to look for peaks.
+    `quiet` is set once the signal is known to be too weak for narrow peaks or thin branches. Rougher fits then serve.
     """
 
     def __init__(self, log_likelihood: Function, periodic: Array, budget: float, estimate: Function | None = None):
@@ -71,6 +72,7 @@ class Target:
         self.dimensions = len(periodic)
         self.budget = budget
         self.spectrum: Spectrum | None = None
+        self.quiet = False
         self.evaluations = 0
         self.progress = "it had not left the prior"
 

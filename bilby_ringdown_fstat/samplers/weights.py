@@ -23,5 +23,5 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
 
 def thin(weights: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Indices and weights of at most `count` distinct points that stand for them all."""
-    indices, repeats = np.unique(resample(weights, count, rng), return_counts=True)
-    return indices, repeats.astype(float)
+    repeats = np.bincount(resample(weights, count, rng))
+    return np.flatnonzero(repeats), repeats[repeats > 0].astype(float)

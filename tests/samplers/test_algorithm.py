@@ -32,6 +32,20 @@ def test_mixture_draws_follow_its_normalised_density(rng):
     assert np.mean(np.exp(-density) * (drawn[:, 0] < 0.3)) == pytest.approx(0.3, rel=0.05)
 
 
+@pytest.mark.parametrize("dimensions", [2, 9])
+def test_a_step_leaves_the_mixture_unchanged(dimensions, rng):
+    points = np.vstack([rng.beta(2, 9, (1500, dimensions)), rng.beta(30, 9, (500, dimensions))])
+    mixture = Mixture(points, np.ones(2000), np.zeros(dimensions, bool), 4, 5, rng)
+    fresh, start = (mixture.chart.coordinates(mixture.draw(20_000, rng)[0])[0] for _ in range(2))
+    moved = start
+    for _ in range(8):
+        memory = rng.choice([0, 0.7, 0.95], len(moved), p=[0.02, 0.49, 0.49])
+        moved = mixture.step(moved, *mixture.assess(moved, rng)[1:], memory, rng)
+    assert np.corrcoef(start[:, 0], moved[:, 0])[0, 1] > 0.3
+    for measure in (lambda x: x[:, 0], lambda x: mixture.assess(x, rng)[0]):
+        assert stats.ks_2samp(measure(fresh), measure(moved)).pvalue > 1e-3
+
+
 @pytest.mark.parametrize("dimensions", [1, 3, 8])
 def test_separate_peaks_get_their_shares(dimensions):
     widths = 0.02 * np.array([1, 1 / 20, 1 / 5]) ** (1 / dimensions)  # volumes that differ twentyfold

@@ -7,7 +7,9 @@ import pytest
 from bilby.core.prior import Uniform
 from scipy import special, stats
 
+from benchmarks.no_hair import random_test
 from bilby_ringdown_fstat import FStatisticLikelihood, RingdownPriorDict, TruncatedTimeDomainLikelihood
+from bilby_ringdown_fstat.samplers import strategy
 from bilby_ringdown_fstat.samplers.mixture import Mixture
 from bilby_ringdown_fstat.samplers.spectrum import Spectrum
 from bilby_ringdown_fstat.samplers.strategy import sample
@@ -36,11 +38,26 @@ def toy_samples(log_likelihood, seed):
     return sample(target, Goal(particles=500, effective_samples=2000), np.random.default_rng(seed))
 
 
+def test_a_total_mass_is_replaced_only_where_other_axes_share_its_work(rng):
+    def frequencies(x):
+        remnant = (1 + x[:, 1:].prod(axis=1)) * np.exp(1j * (0.1 + 0.2 * x[:, 1]))
+        return np.outer(remnant / (1 + 4 * x[:, 0]), [1, 1.5])
+
+    assert not Spectrum(frequencies, FLAT[:2]).deviations
+    spectrum = Spectrum(frequencies, FLAT)
+    assert [deviation.axis for deviation in spectrum.deviations] == [0]
+    mixture = Mixture(rng.random((2000, 4)), np.ones(2000), FLAT, 6, 5, rng, spectrum)
+    drawn, density = mixture.draw(100_000, rng)
+    assert np.mean(np.exp(-density) * (drawn[:, 0] < drawn[:, 1] ** 2)) == pytest.approx(1 / 3, abs=0.01)
+    inside = drawn[(np.abs(drawn - 0.5) < 0.499).all(axis=1)]
+    assert np.corrcoef(mixture.chart.coordinates(inside)[0][:, 0], spectrum.features(inside)[:, 0])[0, 1] ** 2 > 0.9999
+
+
 def test_draws_in_frequency_coordinates_follow_their_density(rng):
     spectrum = Spectrum(toy_frequencies, FLAT)
     assert [deviation.axis for deviation in spectrum.deviations] == [2, 3]
     mixture = Mixture(rng.random((2000, 4)), np.ones(2000), FLAT, 6, 5, rng, spectrum)
-    mixture.patch(rng.beta(2, 5, (500, 4)), np.ones(500), 2, 0.2, rng)
+    mixture.patch(np.arange(2000) < 500, rng.random(500), 2, 0.2, rng)
     drawn, density = mixture.draw(200_000, rng)
     inside = np.flatnonzero((np.abs(drawn - 0.5) < 0.499).all(axis=1))[:500]
     np.testing.assert_allclose(mixture.log_density(drawn[inside]), density[inside], atol=1e-6)
@@ -72,6 +89,34 @@ def test_a_signal_that_either_mode_can_fit_alone_gives_both_sheets():
     assert samples.log_evidence == pytest.approx(np.log(first + second), abs=4 * samples.log_evidence_error)
     by_second = np.abs(toy_frequencies(samples.points)[:, 1] - signal) < 0.01
     assert by_second.mean() == pytest.approx(second / (first + second), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("factor", "priors", "effort"),
+    [
+        (0.5, {}, 1 / 3),
+        (0.5, dict(final_mass=Uniform(40, 3000)), 1),
+        (0.5, dict(delta_frequency_330=Uniform(-0.5, 0.5)), 1),
+        (2, {}, 1),
+        (20, dict(delta_frequency_330=Uniform(-0.5, 0.5)), 2),
+    ],
+)
+def test_the_search_for_peaks_follows_the_snr_unless_the_prior_can_hide_it(monkeypatch, factor, priors, effort):
+    counts, temper = [], strategy.temper
+    monkeypatch.setattr(
+        strategy, "temper", lambda target, count, rng: temper(target, counts.append(count) or count, rng)
+    )
+    ifos = events.simulated(events.louder(events.SIGNAL, factor))
+    events.batch_result(FStatisticLikelihood(ifos, events.priors(**priors), dict(modes="220+330", start=0)))
+    assert counts == [int(2000 * effort)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_loud_signal_keeps_its_three_needles_in_inclination(seed):
+    """Each is where a harmonic of 220+200+320 nearly vanishes."""
+    posterior = events.batch_result(random_test(1041)[1], seed=seed).posterior
+    shares = np.histogram(posterior["theta_jn"], [0, 1.3, 1.8, np.pi])[0] / len(posterior)
+    np.testing.assert_allclose(shares, [0.21, 0.41, 0.38], atol=0.05)
 
 
 def loud_demo(**further):
