@@ -119,9 +119,10 @@ def test_trials_of_an_average_share_a_proposal_and_find_their_shifts(tmp_path):
     shared, whole = work.searches[""], Search(work)
     for data in (work.data(trial, work.earliest)[2] for trial in work.items):
         assert shared(data).against_null[1] == pytest.approx(whole(data).against_null[1], abs=0.5)
-    aimed, pilots = tail.Tail(work, shared), work.pilots(range(16), lambda: work.items[0].signal)
+    aimed, pilots = tail.Tail(work, shared), work.pilots(range(32), lambda: work.items[0].signal)
     plain = list(map(aimed._pilot, pilots[:8]))
     aimed._refit(plain, 12.0)
-    assert np.median([aimed._pilot(each).log_bayes_factor for each in pilots[8:]]) > 5
+    aimed._refit(list(map(aimed._pilot, pilots[8:20])), 12.0)
+    assert np.median([aimed._pilot(each).log_bayes_factor for each in pilots[20:]]) > 5
     assert pickle.loads(pickle.dumps(aimed)).weight() > 0  # as a DAG sends it
     assert np.median([pilot.log_bayes_factor for pilot in plain]) < 0
