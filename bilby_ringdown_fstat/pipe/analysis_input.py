@@ -7,6 +7,7 @@ from typing import Any
 from bilby.gw.detector import InterferometerList
 from bilby_pipe.data_analysis import DataAnalysisInput
 
+from ..kernels.carried import unpack
 from ..storage import clear_drafts, digest, replacing, save_result
 from .options import ARMS
 from .stage import Stage
@@ -25,6 +26,7 @@ class RingdownAnalysisInput(Stage, DataAnalysisInput):
 
     def get_likelihood_and_priors(self) -> tuple[Any, Any]:
         """dynesty would resume any checkpoint with this label, even that of another analysis in a reused outdir."""
+        unpack(getattr(self.data_dump.interferometers, "ringdown_kernels", {}), Path(self.result_directory, ".kernels"))
         likelihood, priors = super().get_likelihood_and_priors()
         record, identity = Path(self.result_directory, f".{self.label}_identity"), digest(likelihood.identity())
         if record.exists() and record.read_text(encoding="utf-8") != identity:

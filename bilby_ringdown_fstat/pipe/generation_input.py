@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from bilby.core.prior import DeltaFunction
 from bilby.core.utils import logger
 from bilby.gw.detector import PowerSpectralDensity
@@ -19,9 +20,11 @@ from ..data.geometry import Source
 from ..data.recording import SURROUNDINGS
 from ..data.welch import estimate_psd
 from ..errors import RingdownError
+from ..likelihoods.base import RingdownLikelihood
 from ..modes import is_ringdown
 from ..settings import FACE_ON, Settings
 from ..signals.binaries import is_full_signal, peak_and_remnant
+from .generation import generate_ringdown_parameters
 from .strain_input import FETCHED, Span, StrainInput
 
 _HIGHEST_RATE = 4096.0  # Hz, unless sampling-frequency asks for more
@@ -132,6 +135,15 @@ class RingdownGenerationInput(StrainInput):
 
     def build_calibration_lookups_if_needed(self) -> None:
         """None is. bilby_pipe would write one in the working folder, and read it back for any later analysis."""
+
+    def save_data_dump(self) -> None:
+        """It takes the compiled kernels to the analysis jobs. Its `meta_data` would put them in every result."""
+        from ..kernels.carried import pack
+
+        if isinstance(likelihood := self.likelihood, RingdownLikelihood):
+            generate_ringdown_parameters(pd.DataFrame([likelihood.warm_up()]), likelihood)
+            self.interferometers.ringdown_kernels = pack()
+        super().save_data_dump()
 
     def _aim_at(self, injection: dict[str, Any]) -> None:
         """The peak time and sky position that the priors do not fix become the injection's."""

@@ -1,5 +1,7 @@
 """Ini files as other tools and other habits write them, through `bilby_ringdown` and through bilby_pipe's stages."""
 
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -85,6 +87,24 @@ def test_an_ini_file_from_asimovs_template_runs(analysis_job):
     assert found.log_bayes_factor == pytest.approx(plain.log_bayes_factor, abs=4 * plain.log_evidence_err)
     likelihood, _ = analysis_job().get_likelihood_and_priors()
     assert likelihood.noise_log_likelihood() == pytest.approx(found.log_noise_evidence)
+
+
+ANALYSIS = """
+import sys
+from bilby_pipe.data_analysis import main
+from numba.core import event
+with event.install_recorder("numba:compile") as compiled:
+    main()
+sys.exit(len(compiled.buffer))
+"""
+
+
+def test_an_analysis_job_with_no_cache_of_its_own_compiles_nothing(analysis_job):
+    write_ini()
+    job = analysis_job()
+    words = ["outdir_demo/demo_config_complete.ini", "--label", "demo", f"--data-dump-file={job.data_dump_file}"]
+    subprocess.run([sys.executable, "-c", ANALYSIS, *words], env=os.environ | {"NUMBA_CACHE_DIR": "empty"}, check=True)
+    assert Path("outdir_demo", "result", "demo_result.hdf5").exists()
 
 
 def test_a_reused_outdir_resumes_only_the_same_analysis(analysis_job):
