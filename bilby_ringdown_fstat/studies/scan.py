@@ -37,7 +37,7 @@ class Scan(Work):
         self._seconds: dict[tuple[str, float | None], float] = {}
         self._unreadable: dict[float | None, Exception] = {}
         self._held: dict[Path, Any] | None = None
-        self._rows = Rows(outdir)
+        self._rows, self._one_start = Rows(outdir), len({analysis.start for analysis in analyses}) == 1
         self._fingerprints: dict[tuple[str, str, str], str | None] = {}
         for rate in {analysis.variation.rate for analysis in analyses if analysis.variation.rate}:
             try:
@@ -97,6 +97,8 @@ class Scan(Work):
 
     def _identity(self, item: Analysis) -> list[str] | None:
         """As sure as its fingerprint, and quicker: the fingerprint of its model at the first start, and its start."""
+        if item.variation.choice and self._one_start:  # each has its own conditioning, so nothing would be spared
+            return None
         if (kind := _kind(item)) not in self._fingerprints:
             self._fingerprints[kind] = None
             with suppress(Exception), collected_warnings():  # a worker will meet the same fault, and report it
