@@ -1,6 +1,6 @@
 """This checkout beside an earlier one, in processor time on one core, with the two run in turn.
 
-    python -m benchmarks.against CHECKOUT [generic] [precessing] [compiling] [trials] [resuming]
+    python -m benchmarks.against CHECKOUT [generic] [precessing] [loud] [compiling] [trials] [resuming]
 
 The earlier one's trials and resumed analyses cost the same each, so it runs a tenth as many, which are scaled up.
 """
@@ -18,17 +18,21 @@ from tests import events
 SAMPLE = """
 import sys, time, bilby
 from benchmarks.sampler_speed import build
-from bilby_ringdown_fstat import generate_ringdown_parameters
+from bilby_ringdown_fstat import PrecessingRingdownLikelihood, generate_ringdown_parameters
 from tests import events
 bilby.core.utils.logger.setLevel("ERROR")
 if sys.argv[1] == "generic":
-    likelihood, seeds = build(polarization="generic"), 5
-    generate_ringdown_parameters(events.batch_result(likelihood).posterior, likelihood)
+    likelihood, seeds = build(polarization="generic"), 15
+elif sys.argv[1] == "loud":
+    signal, settings = events.BINARY | dict(luminosity_distance=1000.0), dict(start=0, duration=0.1)
+    settings |= dict(first_sample="exact", out_of_band=10)
+    ifos = events.simulated(signal, ("H1", "L1", "V1"), 2048)
+    likelihood, seeds = PrecessingRingdownLikelihood(ifos, events.binary_priors(), settings), 4
 else:
     papers = {"options": events.SECOND_PAPER} if hasattr(events, "SECOND_PAPER") else {}
-    likelihood, seeds = events.gw190521(**papers), 2
-    point = dict(likelihood.priors.sample(2))
-    likelihood.log_likelihood_ratio(point), generate_ringdown_parameters(point, likelihood)
+    likelihood, seeds = events.gw190521(**papers), 8
+warm = likelihood if sys.argv[1] == "generic" else events.gw190521("aligned+means")  # which compiles the kernels
+generate_ringdown_parameters(events.batch_result(warm).posterior, warm)
 start = time.process_time()
 for seed in range(seeds):
     generate_ringdown_parameters(events.batch_result(likelihood, seed=seed).posterior, likelihood)
@@ -82,7 +86,7 @@ def resuming(root, folder):
     return scaled(again, root, 1000)
 
 
-CHECKS = {name: lambda root, _, name=name: sampled(name, root) for name in ("generic", "precessing")}
+CHECKS = {name: lambda root, _, name=name: sampled(name, root) for name in ("generic", "precessing", "loud")}
 CHECKS |= {check.__name__: check for check in (compiling, trials, resuming)}
 
 if __name__ == "__main__":

@@ -19,9 +19,10 @@ from bilby.core.prior import Uniform
 from threadpoolctl import threadpool_limits
 
 from bilby_ringdown_fstat import FStatisticLikelihood, generate_ringdown_parameters
+from bilby_ringdown_fstat.samplers.plugin import RingdownBatch
 from tests import events, reference
 
-UNIT = 1e-21
+UNIT, SEEDS = 1e-21, 100
 ALIGNED = 3.16382  # its harmonics over LAL's, for every mode; its aligned amplitudes are that much smaller than ours
 
 
@@ -76,23 +77,28 @@ def theirs(python, likelihood, stem):
 
 
 def ours(likelihood):
-    """The median of fifteen, with the amplitudes drawn."""
-    seconds = []
-    for seed in range(16):
+    """Medians over seeds: the seconds to sample, those to draw the amplitudes after, and the effective samples."""
+    runs = []
+    for seed in range(SEEDS + 1):
+        bilby.core.utils.random.seed(seed)
+        sampler = RingdownBatch(likelihood, likelihood.priors, meta_data={}, use_ratio=True, soft_init=True)
         start = time.process_time()
-        result = events.batch_result(likelihood, seed=seed)
+        result = sampler.run_sampler()
+        sampled = time.process_time()
+        result.samples_to_posterior(priors=result.priors)
         posterior = generate_ringdown_parameters(result.posterior, likelihood)
-        seconds.append(time.process_time() - start)
-    return np.median(seconds[1:]), result.meta_data["effective_samples"], posterior
+        runs.append((sampled - start, time.process_time() - sampled, result.meta_data["effective_samples"]))
+    return *np.median(runs[1:], axis=0), posterior
 
 
 def compare(python, outdir, name):
     likelihood = CASES[name]()
-    (slow, few, large, other), (fast, many, own) = theirs(python, likelihood, outdir / name), ours(likelihood)
-    small = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    (slow, few, large, other), (fast, drawing, many, own) = theirs(python, likelihood, outdir / name), ours(likelihood)
+    small, ratio = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, many / fast / (few / slow)
     print(f"\n{name}: {many:.0f} effective samples in {fast:.3f} s and {small:.0f} MB, ", end="")
-    print(f"against {few:.0f} in {slow:.0f} s and {large:.0f} MB, ", end="")
-    print(f"{many / fast / (few / slow):.0f} times the rate\n\n| | Ours | `ringdown` | Medians apart / width |")
+    print(f"against {few:.0f} in {slow:.0f} s and {large:.0f} MB: {ratio:.0f} times the rate, ", end="")
+    print(f"or {ratio * fast / (fast + drawing):.0f} with our amplitudes drawn")
+    print("\n| | Ours | `ringdown` | Medians apart / width |")
     for parameter, samples in other.items():
         points = [np.quantile(each, [0.05, 0.5, 0.95]) for each in (own[parameter], samples)]
         cells = [", ".join(f"{value:.3g}" for value in each) for each in points]

@@ -47,7 +47,10 @@ def gw190521(seeds=5):
 
 def loud(distance=1000.0):
     signal = events.BINARY | dict(luminosity_distance=distance)
-    ifos, settings = events.simulated(signal, ("H1", "L1", "V1"), 2048), dict(start=0, duration=0.1)
+    ifos, settings = (
+        events.simulated(signal, ("H1", "L1", "V1"), 2048),
+        dict(start=0) | events.PAPERS | dict(duration=0.1),
+    )
     for aligned in (False, True):
         priors = events.binary_priors(aligned, luminosity_distance=PowerLaw(2, 100, 1e4))
         result, seconds = timed(PrecessingRingdownLikelihood(ifos, priors, settings), seed=0)
