@@ -29,11 +29,10 @@ def microseconds(likelihood, batch, single):
             )
         )
         return 1e6 * best / len(rows)
-    return (
-        1e6
-        * min(timeit.repeat(lambda: likelihood.log_likelihood_ratio(batch), "pass", time.process_time, 9, 1))
-        / count
-    )
+    # In another order each time, since the precessing template remembers the batches that it has just seen.
+    batches = iter([{name: np.roll(column, shift) for name, column in batch.items()} for shift in range(9)])
+    best = min(timeit.repeat(lambda: likelihood.log_likelihood_ratio(next(batches)), "pass", time.process_time, 9, 1))
+    return 1e6 * best / count
 
 
 def pair(ifos, settings):

@@ -5,6 +5,8 @@ that its cut falls where there are few points. And a deviation from the Kerr spe
 of the frequency or damping time that it gives. Where a deviating mode fits a loud signal and nothing else holds the
 mass and spin, the posterior is a sheet as thin as 1 / SNR. It is curved in the deviation, and flat in the frequency.
 
+In the same way a binary's total mass is replaced by the frequency, which its mass ratio and spins move too.
+
 Each replacement depends only on axes that are not replaced, so the Jacobian is the product of their slopes.
 """
 

@@ -81,10 +81,9 @@ class Fitting:
         """Up to `count`. Each of the `groups`, which are small whole numbers, starts with some of its own."""
         variance = self._weights @ (self._x - self._mean) ** 2
         # Clusters are seeded along the axes that the data inform, rather than along those where they change nothing.
-        informed = np.minimum(np.abs(1 - variance) + (self._mean - self._prior_mean) ** 2, 1) / np.sqrt(
-            variance + 1e-24
-        )
-        fit = self.of_clusters(_clusters(self._x * informed, self._weights, groups, count, rng))
+        informed = np.minimum(np.abs(1 - variance) + (self._mean - self._prior_mean) ** 2, 1)
+        scaled = self._x * (informed / np.sqrt(variance + 1e-24))
+        fit = self.of_clusters(_clusters(scaled, self._weights, groups, count, rng))
         for _ in range(steps - 1):
             fit = self._improved(fit)
         return fit

@@ -4,8 +4,8 @@ There the prior is a unit Gaussian. A component keeps the prior's width in every
 points cannot be told from it, so that parameters which the data say little about cost almost nothing.
 The t tails keep importance weights bounded.
 
-Draws are weighted by the exact density of whatever mixture results, so a poor fit costs draws and
-leaves the evidence's expectation alone. Only a peak that no component covers is lost in practice.
+Draws are weighted by the exact density of whatever mixture results, so a poor fit costs draws and leaves the
+evidence's expectation alone. Only a peak that no component covers is lost in practice.
 """
 
 from collections.abc import Iterator

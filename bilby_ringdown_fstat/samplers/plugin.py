@@ -27,8 +27,9 @@ class RingdownBatch(BatchSampler):
     evidence_error : the largest standard error of ln evidence.
     effective_samples : the fewest effective posterior samples: by default 5000, or 1000 above seven dimensions.
     particles : how many search for peaks, in up to five dimensions; twice as many up to seven, and then four times.
+        The SNR changes that again, from a third to twice.
     max_evaluations : the number of likelihood evaluations after which `SamplingError` is raised.
-    collapse : integrate the time-domain likelihood's amplitudes out, where their priors allow, and draw them after.
+    collapse : integrate out amplitudes, or a binary's distance and phase, if their priors allow, and draw them after.
     seed : seeds bilby's generator, and so the reconstruction too.
     """
 

@@ -21,7 +21,7 @@ _WIDE = 0.25
 
 @dataclass(frozen=True)
 class Deviation:
-    """An axis that changes one mode's frequency or damping time, and nothing else of the spectrum.
+    """An axis that changes one mode's frequency or damping time and nothing else of the spectrum, or scales it all.
 
     The logarithm of that `feature` is taken as a base, set by the other axes, plus `table` at the axis's probit
     coordinate. That holds for a fractional deviation. Where it does not, the sum is still a valid coordinate.
