@@ -43,7 +43,7 @@ def adopt(arguments: Any) -> None:
     if arguments.calibration_correction_type is None:  # bilby_pipe's own default has no entry for ET or CE
         from bilby_pipe.utils import CALIBRATION_CORRECTION_TYPE_LOOKUP as KNOWN
 
-        names = re.findall(r"[A-Z][A-Z0-9]+", str(arguments.detectors))
+        names = detector_names(arguments)
         arguments.calibration_correction_type = str({name: KNOWN.get(name, "data") for name in names})
     if "Ringdown" in str(arguments.injection_waveform_generator):  # bilby would look for an inspiral's duration
         arguments.enforce_signal_duration = False
@@ -51,6 +51,11 @@ def adopt(arguments: Any) -> None:
         arguments.channel_dict = re.sub(r"\b(\w+)(['\"]?\s*[:=]\s*['\"]?)\1:", r"\1\2", arguments.channel_dict)
     if isinstance(arguments.extra_likelihood_kwargs, str):
         arguments.extra_likelihood_kwargs = _MODES.sub(_spelt_for_bilby_pipe, arguments.extra_likelihood_kwargs)
+
+
+def detector_names(arguments: Any) -> list[str]:
+    """Those in the option `detectors`, which may still be text."""
+    return re.findall(r"[A-Z][A-Z0-9]+", str(arguments.detectors))
 
 
 def option_dict(arguments: Any, name: str) -> dict[str, Any]:
@@ -143,7 +148,7 @@ def _check_calibration(arguments: Any) -> None:
         arguments.calibration_model or arguments.calibration_lookup_table
     ):
         raise RingdownError("calibration-marginalization needs a calibration-model or a calibration-lookup-table.")
-    for name in re.findall(r"[A-Z][A-Z0-9]+", str(arguments.detectors)) if arguments.calibration_model else ():
+    for name in detector_names(arguments) if arguments.calibration_model else ():
         if name not in known:
             raise RingdownError(
                 f"calibration-model needs {name} in spline-calibration-envelope-dict, or in both of "

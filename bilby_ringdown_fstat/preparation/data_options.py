@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import RingdownError
 from ..pipe.files import are_frames, read_psd
-from ..pipe.options import option_dict, strain_files
+from ..pipe.options import detector_names, option_dict, strain_files
 
 OPEN_DATA = "GWOSC"
 _BILBY_CURVES = Path(bilby.gw.detector.__file__).with_name("noise_curves")
@@ -26,8 +26,7 @@ def ini_dict(values: Mapping[str, Any]) -> str:
 
 def chosen_detectors(arguments: Any, stored: Mapping[str, Any]) -> list[str]:
     """Those that the user names or gives strain for, and else the run's."""
-    named = re.findall(r"[A-Z][A-Z0-9]+", str(arguments.detectors))
-    return named or list(option_dict(arguments, "data_dict")) or list(stored.get("detectors", []))
+    return detector_names(arguments) or list(option_dict(arguments, "data_dict")) or list(stored.get("detectors", []))
 
 
 def channels(arguments: Any, detectors: Sequence[str], stored: Mapping[str, Any]) -> dict[str, str]:
