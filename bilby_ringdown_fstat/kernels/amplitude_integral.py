@@ -19,7 +19,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import mode_order, polar_map, scale_mixture
-from .jit import compiled, helper, scalar, section, variable
+from .jit import compiled, helper, scalar, section, variable, whole
 from .polar_map import ANGULAR, LANES, LOG_WEIGHT, MEAN_X, MEAN_Y, RADIAL, RADIUS, ROWS, UNIT_X, UNIT_Y, WEIGHT
 from .quadratic_form import peak
 from .ridge import EXPONENT, LOWER, factorise_with_ridge, fit_ridge
@@ -31,7 +31,7 @@ NODES_PER_POINT, MOST_NODES = 16, 32768  # quadrature nodes that cost as much as
 TOLERANCE = 0.035  # the error that independent points would give. Sobol points do several times better.
 
 
-@helper
+@section
 def _place_block(
     factor: Array,
     ridge: Array,
@@ -203,7 +203,7 @@ def integrate_amplitudes(products: Array, priors: Array, sobol: Array, draws: Ar
                 result[point] = value
                 continue
         for j in range(size):
-            shifts[j] = int(draws[point, j] * 2**30) if len(draws) else 0
+            shifts[j] = whole(draws[point, j] * 2**30) if len(draws) else 0
         if len(draws):
             candidate[size] = draws[point, size]
         fit_ridge(scaled, priors, ridge, moments, order, factor)
@@ -229,13 +229,12 @@ def integrate_amplitudes(products: Array, priors: Array, sobol: Array, draws: Ar
                 permutations,
                 sloped,
             )
-            top = max(result[point], part)
-            result[point] = (
-                top + math.log(math.exp(result[point] - top) + math.exp(part - top)) if permutation else part
-            )
-            if len(draws) and _chosen(draws[point], size + 1, math.exp(part - result[point])):
-                for j in range(size):
-                    draws[point, j] = candidate[j]
+            before, result[point], kept = result[point], part, len(draws) > 0
+            if sloped is not None and permutation:
+                result[point] = np.logaddexp(before, part)
+                kept = kept and _chosen(draws[point], size + 1, math.exp(part - result[point]))
+            for j in range(size if kept else 0):
+                draws[point, j] = candidate[j]
         for k in range(modes):
             result[point] += priors[k, LOG_NORM]
     return result

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import BLOCK, LARGEST_GROWTH, WARPED_LOG
-from .jit import compiled, helper, scalar, section, variable
+from .jit import compiled, helper, scalar, section, variable, whole
 from .vector_math import exp, turned
 
 _NEGLIGIBLE_LOG = 46.0  # powers below e^-46 = 1e-20 are dropped, long before they become denormal
@@ -93,7 +93,7 @@ def _fill_gram(z: Array, p: Array, q: Array, gram: Array) -> None:
 @helper
 def _blocks(decay: float, samples: int, negligible: float) -> int:
     """How many of the `samples` / BLOCK blocks matter, for powers that lose `decay` e-folds at each step."""
-    return int(negligible / decay) // BLOCK + 1 if decay * samples > negligible else samples // BLOCK
+    return whole(negligible / decay) // BLOCK + 1 if decay * samples > negligible else samples // BLOCK
 
 
 @helper

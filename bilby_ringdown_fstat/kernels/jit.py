@@ -23,6 +23,7 @@ _NEEDLESS = (untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites)
 
 # The first value of a counter. Given a bare literal, numba compiles each helper that takes the counter twice.
 variable = cast(Callable[[int], int], np.int64)
+whole = cast(Callable[[float], int], np.int64)  # as `int`, which numba would compile anew for each type
 
 
 def _pipeline(*attributes: str) -> type:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..settings import SOLAR_MASS_SECONDS
-from .jit import compiled_scalar, helper
+from .jit import compiled_scalar, helper, whole
 from .vector_math import turned
 
 _FASTEST_DECAY = 1e-12  # floor on a damping time and on 1 + delta_damping_time, whose priors may reach 0
@@ -28,7 +28,7 @@ def _half_angle_polynomials(coefficients: Array, cosine: float, sine: float) -> 
 
 @helper
 def _locate(position: float, intervals: int) -> tuple[int, float]:
-    interval = min(int(position * intervals), intervals - 1)
+    interval = min(whole(position * intervals), intervals - 1)
     return interval, position * intervals - interval
 
 
@@ -56,7 +56,7 @@ def kerr_modes(values: Array, splines: Array, harmonics: Array) -> tuple[Array, 
         mass, spin = values[point, 0], values[point, 1]
         if not (mass > 0 and -1 < spin < 1):
             mass, spin = np.nan, 0.0
-        side, position, unit = int(spin < 0), math.sqrt(1 - abs(spin)), 1 / (mass * SOLAR_MASS_SECONDS)
+        side, position, unit = whole(spin < 0), math.sqrt(1 - abs(spin)), 1 / (mass * SOLAR_MASS_SECONDS)
         interval, x = _locate(position, intervals)
         node, share = _locate(position, max(nodes - 1, 1))
         node += side * nodes

@@ -10,7 +10,7 @@ No constant here can change the integral's limit: they trade time spent on the r
 import math
 
 from ..arrays import Array
-from .jit import helper, scalar
+from .jit import helper, scalar, section
 from .quadratic_form import factorise
 
 LOWER, EXPONENT = 0, 1  # columns of `priors`: minimum / maximum, and the power of the amplitude
@@ -100,7 +100,7 @@ def _add_ridge(moments: Array, k: int, step: float, work: Array) -> None:
                 moments[i, j] -= gain * work[i, 0] * work[j, 0]
 
 
-@scalar
+@section
 def fit_ridge(scaled: Array, priors: Array, ridge: Array, moments: Array, order: Array, work: Array) -> None:
     """Fill `ridge`, and `moments` with the covariance (rows) and mean (last row) of the Gaussian that it gives.
 
