@@ -167,9 +167,9 @@ class BatchSampler(Sampler):
             each = result.meta_data["sources"]["log_bayes_factor"]
             each += result.log_evidence - (not self.use_ratio) * self.likelihood.noise_log_likelihood() - each.mean()
         # bilby combines the evidences of parallel runs only if they have nested samples.
-        result.nested_samples = pd.DataFrame(result.samples, columns=keys).assign(
-            weights=1 / len(result.samples), log_likelihood=samples.log_likelihoods
-        )
+        weights = np.full(len(result.samples), 1 / len(result.samples))
+        table = np.column_stack([result.samples, weights, samples.log_likelihoods])
+        result.nested_samples = pd.DataFrame(table, columns=[*keys, "weights", "log_likelihood"], copy=False)
         result.meta_data["effective_samples"] = samples.effective_samples
         logger.info(
             f"{self.sampler_name}: {samples.effective_samples:.0f} effective samples from "

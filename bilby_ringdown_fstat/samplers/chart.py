@@ -50,11 +50,15 @@ class Chart:
 
     def coordinates(self, points: Array) -> Array:
         """From the cube."""
+        if not self.cuts.any():
+            return to_probit(points)
         turned = points - self.cuts
         return to_probit(turned + (turned < 0))
 
     def points(self, coordinates: Array) -> Array:
         """Back to the cube."""
+        if not self.cuts.any():
+            return from_probit(coordinates)
         turned = from_probit(coordinates) + self.cuts
         return turned - (turned >= 1)
 

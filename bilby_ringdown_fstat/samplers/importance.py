@@ -49,8 +49,8 @@ class Draws:
         self._log_squares = np.logaddexp(self._log_squares, 2 * top + np.log(weights @ weights))
         # Russian roulette: memory then grows with the effective sample size, not with the number of draws.
         floor = self._log_sum - np.log(20 * max(self.effective, _FEWEST_EFFECTIVE))
-        kept = log_weights - floor > -rng.exponential(size=count)
-        self._kept.append((points[kept], values[kept], np.maximum(log_weights[kept], floor)))
+        kept = np.flatnonzero(log_weights - floor > -rng.exponential(size=count))
+        self._kept.append((points.take(kept, 0), values[kept], np.maximum(log_weights[kept], floor)))
 
     @property
     def effective(self) -> float:
@@ -77,7 +77,7 @@ class Draws:
         points, values, weights = self.weighted()
         chosen = rng.permutation(resample(weights, int(self.effective / THINNING) + 1, rng))
         return Samples(
-            points[chosen], values[chosen], self.log_evidence, self.error, effective_size(np.bincount(chosen))
+            points.take(chosen, 0), values[chosen], self.log_evidence, self.error, effective_size(np.bincount(chosen))
         )
 
 

@@ -70,7 +70,8 @@ class Particles:
             new_density -= log_volume
             gain = self.beta * (values - self.values) - correction * (new_density - density)
             moved = np.flatnonzero(gain > -rng.exponential(size=len(here)))
-            self.points[moved], self.values[moved], here[moved] = points[moved], values[moved], there[moved]
+            self.points[moved], here[moved] = points.take(moved, 0), there.take(moved, 0)
+            self.values[moved] = values[moved]
             density[moved], labels[moved], spreads[moved] = new_density[moved], new_labels[moved], new_spreads[moved]
             self._stride = min(self._stride * np.exp(2 * (len(moved) / len(here) - _ACCEPTANCE)), 2.0)
             remembered[moved] *= memory[moved]
