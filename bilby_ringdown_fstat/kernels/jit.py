@@ -79,7 +79,7 @@ def helper(function: Function) -> Function:
 
 
 def section(function: Function) -> Function:
-    """The same for one that is called from a single place. numba compiles it only as part of its caller."""
+    """One that is compiled only inside its callers, anew for each. Called from a kernel, it may allocate."""
     return cast(Function, numba.njit(inline="always", **_INNER)(function))
 
 

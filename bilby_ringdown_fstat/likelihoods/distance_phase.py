@@ -22,9 +22,8 @@ _NO_DRAWS = np.empty((0, 4))
 @cache
 def _circle() -> Array:
     """The table of kernels/distance_phase.py for the angle."""
-    angles = (
-        np.concatenate([[0, 0], *(np.arange(2 ** (n + 1)) / 2**n for n in range(_FINEST.bit_length()))]) * 2 * np.pi
-    )
+    grids = (np.arange(2 ** (n + 1)) / 2**n for n in range(_FINEST.bit_length()))
+    angles = np.concatenate([[0, 0], *grids]) * 2 * np.pi
     return np.array([np.cos(angles), np.sin(angles)])
 
 

@@ -73,11 +73,15 @@ class Model:
         """(points, 2 terms): each term's A and phi in turn."""
         return points.table(self.amplitude_names)
 
+    def phasors(self, points: Points) -> Array:
+        """(points, terms): A exp(i phi)."""
+        polar = self.amplitudes(points)
+        return polar[:, ::2] * np.exp(1j * polar[:, 1::2])
+
     def excited_terms(self, points: Points) -> tuple[Array, Array]:
         """`sinusoids`, with A exp(i phi) in the polarisations."""
-        (omega, polarizations), polar = self.sinusoids(points), self.amplitudes(points)
-        phasors = (polar[:, ::2] * np.exp(1j * polar[:, 1::2])).repeat(self.sinusoids_per_term, 1)
-        return omega, polarizations * phasors[..., None]
+        omega, polarizations = self.sinusoids(points)
+        return omega, polarizations * self.phasors(points).repeat(self.sinusoids_per_term, 1)[..., None]
 
     def terms_of(self, mode: Mode) -> slice:
         """The places of a mode's terms."""

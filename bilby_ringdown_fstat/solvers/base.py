@@ -61,8 +61,7 @@ class Solver:
 
     def snrs(self, points: Points) -> dict[str, Array]:
         """sqrt(<h|h>) and <d|h> / sqrt(<h|h>) in each detector and in the network, and each mode's own sqrt(<h|h>)."""
-        terms, polar = self.model.sinusoids(points), self.model.amplitudes(points)
-        b = np.ascontiguousarray(polar[:, ::2] * np.exp(1j * polar[:, 1::2])).view(float)
+        terms, b = self.model.sinusoids(points), np.ascontiguousarray(self.model.phasors(points)).view(float)
         each = np.array([self._products(*terms, index) for index in range(len(self.segments))])
         with_self = np.einsum("dpij,pi,pj->dp", each[:, :, :-1], b, b)
         found = self._snr_columns(np.stack([np.vecdot(each[:, :, -1], b), with_self], axis=1))

@@ -49,7 +49,7 @@ class FastSolver(Solver):
         super().__init__(model, segments)
         each = [segment.polynomials() for segment in segments]
         size = -(-max(rows.shape[1] for rows in each) // kernels.BLOCK) * kernels.BLOCK
-        self._series = _aligned(np.zeros((len(each), 3, size)))
+        self._series = np.zeros((len(each), 3, size))
         for padded, rows in zip(self._series, each, strict=True):
             padded[:, : rows.shape[1]] = rows
         self._views = np.array([(*segment.antenna, segment.origin) for segment in segments])
