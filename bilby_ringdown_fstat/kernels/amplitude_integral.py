@@ -19,7 +19,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import mode_order, polar_map, scale_mixture
-from .jit import compiled, helper, scalar, section, variable, whole
+from .jit import compiled, helper, scalar, variable, whole
 from .polar_map import ANGULAR, LANES, LOG_WEIGHT, MEAN_X, MEAN_Y, RADIAL, RADIUS, ROWS, UNIT_X, UNIT_Y, WEIGHT
 from .quadratic_form import peak
 from .ridge import EXPONENT, LOWER, factorise_with_ridge, fit_ridge
@@ -31,7 +31,7 @@ NODES_PER_POINT, MOST_NODES = 16, 32768  # quadrature nodes that cost as much as
 TOLERANCE = 0.035  # the error that independent points would give. Sobol points do several times better.
 
 
-@section
+@helper
 def _place_block(
     factor: Array,
     ridge: Array,
@@ -115,7 +115,7 @@ def _weigh(lanes: Array, offset: float) -> tuple[float, float, float]:
     return offset, total, squares
 
 
-@section
+@helper
 def _average(
     factor: Array,
     ridge: Array,

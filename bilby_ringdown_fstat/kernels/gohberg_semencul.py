@@ -18,13 +18,13 @@ import numpy as np
 
 from ..arrays import Array
 from . import BLOCK, LARGEST_GROWTH, WARPED_LOG
-from .jit import compiled, helper, scalar, section, variable, whole
+from .jit import allocator, compiled, helper, scalar, variable, whole
 from .vector_math import exp, turned
 
 _NEGLIGIBLE_LOG = 46.0  # powers below e^-46 = 1e-20 are dropped, long before they become denormal
 
 
-@section
+@allocator
 def room_for_powers(count: int) -> tuple[Array, Array]:
     """Two rows that begin on a cache line. Vectors that straddle two lines take twice as long to load."""
     room = np.empty(2 * count + 8)

@@ -10,7 +10,7 @@ No constant here can change the integral's limit: they trade time spent on the r
 import math
 
 from ..arrays import Array
-from .jit import helper, scalar, section
+from .jit import helper, scalar
 from .quadratic_form import factorise
 
 LOWER, EXPONENT = 0, 1  # columns of `priors`: minimum / maximum, and the power of the amplitude
@@ -83,7 +83,7 @@ def _ridge_step(moments: Array, k: int, ridge: float, lower: float, exponent: fl
     step = (slope / square - ridge) / (1 - 0.5 * slope * rate / square**2)
     if lower > 0:
         step = min(step, (square / lower**2 - 1) * square / rate)
-    step = max(step, (square - 1) * square / rate, -_LARGEST_DROP / (xx + yy))
+    step = max(max(step, (square - 1) * square / rate), -_LARGEST_DROP / (xx + yy))
     return step if step * step * rate > _SETTLED else 0.0
 
 
@@ -100,7 +100,7 @@ def _add_ridge(moments: Array, k: int, step: float, work: Array) -> None:
                 moments[i, j] -= gain * work[i, 0] * work[j, 0]
 
 
-@section
+@helper
 def fit_ridge(scaled: Array, priors: Array, ridge: Array, moments: Array, order: Array, work: Array) -> None:
     """Fill `ridge`, and `moments` with the covariance (rows) and mean (last row) of the Gaussian that it gives.
 

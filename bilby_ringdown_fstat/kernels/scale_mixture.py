@@ -17,7 +17,7 @@ import numpy as np
 from scipy import special
 
 from ..arrays import Array
-from .jit import helper, scalar, section, variable
+from .jit import helper, scalar, variable
 from .quadratic_form import factorise, peak
 from .ridge import EXPONENT, LOWER, invert, mode_moments
 from .vector_math import exp
@@ -113,7 +113,7 @@ def _eliminate(
                     new[after + i] = old[before + i] - (old[x + i] * along_x + old[y + i] * along_y) * pivots[i]
 
 
-@section
+@helper
 def integrate(
     scaled: Array, priors: Array, grade: int, factor: Array, moments: Array, counts: Array, units: Array, grids: Array
 ) -> float:
@@ -139,11 +139,11 @@ def integrate(
     old[0], old[1] = 1.0, 0.0
     for i in range(size):
         for j in range(-1, i + 1):
-            old[_at(i + 1, j + 1, 1)] = scaled[size, i] if j < 0 else scaled[i, j]
+            old[_at(i + 1, j + 1, lanes)] = scaled[size, i] if j < 0 else scaled[i, j]
     for k in range(size // 2 - 1, -1, -1):
         _eliminate(old, new, 2 * k + 2, lanes, grade, counts[k], units[k], grids[2])
         old, new, lanes = new, old, lanes * counts[k]
-    base, corner, terms, total = peak(factor), _at(0, 0, lanes), grids[2], 0.0
+    base, corner, terms, total = peak(factor), np.uint64(lanes), grids[2], 0.0
     for i in range(np.uint64(lanes)):
         terms[i] = old[i] * exp(-0.5 * old[corner + i] - base)
         total += terms[i]

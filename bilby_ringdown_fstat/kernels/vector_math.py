@@ -1,7 +1,7 @@
 """Elementary functions without calls into libm, so that loops over them are vectorised.
 
-All are good to 1e-12, relative for exp and absolute for the others. Their series are written out, because a loop
-inside a helper is not unrolled.
+All are good to 1e-12, relative for exp and absolute for the others. Their series are written out, so that they
+need no loop of their own.
 """
 
 import math
