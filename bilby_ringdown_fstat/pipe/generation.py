@@ -37,6 +37,8 @@ def generate_ringdown_parameters(samples: Any, likelihood: Any = None, priors: A
 
 
 def _generated(samples: Any, likelihood: RingdownLikelihood) -> dict[str, Any]:
+    if not isinstance(samples, Mapping) and samples.ndim == 2:  # arithmetic is far quicker without pandas
+        samples = {name: column.to_numpy() for name, column in samples.items()}
     placed = likelihood.placed(samples)
     added = placed | likelihood.derived({**samples, **placed}, random.rng)
     if "redshift" in added:

@@ -62,10 +62,10 @@ class Solver:
     def snrs(self, points: Points) -> dict[str, Array]:
         """sqrt(<h|h>) and <d|h> / sqrt(<h|h>) in each detector and in the network, and each mode's own sqrt(<h|h>)."""
         terms, b = self.model.sinusoids(points), np.ascontiguousarray(self.model.phasors(points)).view(float)
-        each = np.array([self._products(*terms, index) for index in range(len(self.segments))])
-        with_self = np.einsum("dpij,pi,pj->dp", each[:, :, :-1], b, b)
-        found = self._snr_columns(np.stack([np.vecdot(each[:, :, -1], b), with_self], axis=1))
-        network = each.sum(axis=0)
+        each = [self._products(*terms, index) for index in range(len(self.segments))]
+        rows = np.array([(products @ b[:, :, None])[..., 0] for products in each])  # M B, and then s.B
+        found = self._snr_columns(np.stack([rows[..., -1], np.vecdot(rows[..., :-1], b)], axis=1))
+        network = sum(each[1:], each[0])
         for mode in self.model.modes:
             places = self.model.terms_of(mode)
             own = slice(2 * places.start, 2 * places.stop)
