@@ -11,6 +11,7 @@ from ..cluster import jobs
 from ..errors import RingdownError
 from ..models.priors import check_names
 from ..modes import mode_of
+from ..pipe.precompiled import receive
 from ..results.full_signal import read_full_signal
 from ..results.summary import BY_SOURCE, describe_checks, headline_parameters, interval, summarise
 from ..samplers import tsnpe
@@ -131,6 +132,7 @@ def job(options: Namespace, overrides: list[str]) -> int:
 
         return finish_dag(options.workers)
     result = Path(options.target)
+    receive(result.parents[1])
     write_page(result, result.parents[1] / "report" / result.stem.removesuffix("_result"), 1)
     # HTCondor would send its copy of the result back over the original, which an eviction could then cut short.
     scratch = os.environ.get("_CONDOR_SCRATCH_DIR")

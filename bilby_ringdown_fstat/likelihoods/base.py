@@ -10,7 +10,7 @@ import numpy as np
 from bilby.core.prior import Prior
 from bilby.core.utils import logger, random
 
-from .. import __version__
+from .. import __version__, kernels
 from ..arrays import Array
 from ..data.conditioned import ConditionedData
 from ..data.segment import Segment
@@ -209,12 +209,13 @@ class RingdownLikelihood(bilby.Likelihood):
         return point | self.coordinates.amplitudes(point) | self.draw_source()
 
     def warm_up(self) -> dict[str, Any]:
-        """Compile the kernels that sampling needs, by trying a point of the priors. Returns that point."""
+        """Compile the kernels that an analysis needs, by trying a point of the priors. Returns that point."""
         point = dict(self.priors.sample_subset(self.priors.keys())) | self.draw_source()
         self.log_likelihood_ratio(point)
         if collapsed := self.collapsed(self.priors):
             collapsed.draw(point, np.random.default_rng(0))
             collapsed.log_likelihood_ratio(point)
+        kernels.log_profiles(np.eye(3, 2)[None])  # for the significances
         return point
 
     def identity(self) -> dict[str, Any]:

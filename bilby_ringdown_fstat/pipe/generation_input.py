@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from bilby.core.prior import DeltaFunction
 from bilby.core.utils import logger
 from bilby.gw.detector import PowerSpectralDensity
@@ -24,7 +23,7 @@ from ..likelihoods.base import RingdownLikelihood
 from ..modes import is_ringdown
 from ..settings import FACE_ON, Settings
 from ..signals.binaries import is_full_signal, peak_and_remnant
-from .generation import generate_ringdown_parameters
+from .precompiled import kernels_of, receive
 from .strain_input import FETCHED, Span, StrainInput
 
 _HIGHEST_RATE = 4096.0  # Hz, unless sampling-frequency asks for more
@@ -122,6 +121,7 @@ class RingdownGenerationInput(StrainInput):
             ifo.meta_data[SURROUNDINGS] = {"start_time": start_time, "strain": strain, "has_psd": has_psd}
 
     def create_data(self, args: Any) -> None:
+        receive(Path(args.outdir))
         if self.settings.one_sided and not (self.gaussian_noise or self.zero_noise):
             self._create_with_surroundings(args)
         else:
@@ -138,11 +138,8 @@ class RingdownGenerationInput(StrainInput):
 
     def save_data_dump(self) -> None:
         """It takes the compiled kernels to the analysis jobs. Its `meta_data` would put them in every result."""
-        from ..kernels.carried import pack
-
         if isinstance(likelihood := self.likelihood, RingdownLikelihood):
-            generate_ringdown_parameters(pd.DataFrame([likelihood.warm_up()]), likelihood)
-            self.interferometers.ringdown_kernels = pack()
+            self.interferometers.ringdown_kernels = kernels_of(likelihood)
         super().save_data_dump()
 
     def _aim_at(self, injection: dict[str, Any]) -> None:

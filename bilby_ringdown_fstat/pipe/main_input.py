@@ -18,6 +18,8 @@ from ..likelihoods.options import refuse_options
 from ..likelihoods.placement import NEEDS_OUR_SAMPLER
 from ..samplers.plugin import NAME
 from ..samplers.registry import SAMPLERS
+from ..settings import Settings
+from . import precompiled
 from .options import (
     HOOKS,
     adopt,
@@ -53,8 +55,8 @@ def _check_words(arguments: Any) -> None:
             )
 
 
-def _check(arguments: Any) -> list[Path]:
-    """Returns the user's files that the jobs need, and that bilby_pipe does not know of."""
+def _check(arguments: Any) -> tuple[Settings, list[Path]]:
+    """Returns the settings, and the user's files that the jobs need, and that bilby_pipe does not know of."""
     for name, reason in _UNSUITABLE.items():
         if getattr(arguments, name):
             raise RingdownError(f"Remove {name.replace('_', '-')}: {reason}")
@@ -71,7 +73,7 @@ def _check(arguments: Any) -> list[Path]:
         read_sources(Path(settings.sources))
     if (settings.sources or arguments.calibration_model or lookup) and arguments.sampler != NAME:
         raise RingdownError(NEEDS_OUR_SAMPLER)
-    return [*settings.files(), *(Path(file) for file in lookup.values() if Path(file).is_file())]
+    return settings, [*settings.files(), *(Path(file) for file in lookup.values() if Path(file).is_file())]
 
 
 def _list_strain_files(arguments: Any) -> None:
@@ -82,12 +84,12 @@ def _list_strain_files(arguments: Any) -> None:
         arguments.data_dict = str(given | found)
 
 
-def _check_priors(arguments: Any) -> None:
-    """A slip in them would otherwise show only in the generation job."""
+def _read_priors(arguments: Any) -> RingdownPriorDict | None:
+    """A slip in them would otherwise show only in the generation job. None if they are of another class."""
     inputs = Input(arguments, [], print_msg=False)
     inputs.prior_dict, inputs.prior_file = arguments.prior_dict, arguments.prior_file
-    if arguments.default_prior == HOOKS["default_prior"]:
-        RingdownPriorDict(inputs.prior_dict, inputs.prior_file)
+    ours = arguments.default_prior == HOOKS["default_prior"]
+    return RingdownPriorDict(inputs.prior_dict, inputs.prior_file) if ours else None
 
 
 class _Refusal(RingdownError, SystemExit):
@@ -96,6 +98,8 @@ class _Refusal(RingdownError, SystemExit):
 
 class RingdownMainInput(MainInput):
     """Refuses the stock options that cannot work for a ringdown, and ends the DAG with the report."""
+
+    additional_transfer_paths: list[str]
 
     def __init__(self, args: Any, unknown_args: Any, perform_checks: bool = True) -> None:
         try:
@@ -108,9 +112,10 @@ class RingdownMainInput(MainInput):
     def _set_up(self, args: Any, unknown_args: Any, perform_checks: bool) -> None:
         check_options(args, list(unknown_args))
         adopt(args)
-        files = [str(path) for path in _check(args)]
+        settings, paths = _check(args)
+        files = [str(path) for path in paths]
         _list_strain_files(args)
-        _check_priors(args)
+        priors = _read_priors(args)
         if perform_checks and not args.local:
             _check_words(args)
         if args.single_postprocessing_executable is None:
@@ -122,6 +127,12 @@ class RingdownMainInput(MainInput):
         super().__init__(args, unknown_args, perform_checks)
         if self.sampler in SAMPLERS:
             SAMPLERS[self.sampler].checked_options(dict(self.sampler_kwargs))
+        # Not in `args`, from which the complete ini file is written, since that may outlive this outdir.
+        kernels = Path(self.submit_directory, precompiled.NAME).absolute()
+        self.additional_transfer_paths = [*self.additional_transfer_paths, str(kernels)]
+        if perform_checks:
+            wanted = priors is not None and not self.run_local
+            precompiled.send(precompiled.rehearsed(likelihood_class(args), settings, priors) if wanted else {}, kernels)
         if perform_checks and self.n_parallel > 1 and (self.transfer_files or self.osg) and not self.run_local:
             self._announce_merged_results()
 

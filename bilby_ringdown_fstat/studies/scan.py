@@ -6,10 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from .. import kernels
 from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
 from ..modes import join_modes
@@ -137,7 +135,6 @@ class Scan(Work):
             raise errors[0]
         with suppress(RingdownError), collected_warnings():  # the last model is often the largest, and needs more
             warm_up(self.study, self.likelihood(self.items[-1]))
-        kernels.log_profiles(np.eye(3, 2)[None])  # for the significances
         return self
 
     def finish(self, records: Mapping[str, Record]) -> tuple[str, bool]:

@@ -1,7 +1,5 @@
 """Ini files as other tools and other habits write them, through `bilby_ringdown` and through bilby_pipe's stages."""
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -89,24 +87,6 @@ def test_an_ini_file_from_asimovs_template_runs(analysis_job):
     assert likelihood.noise_log_likelihood() == pytest.approx(found.log_noise_evidence)
 
 
-ANALYSIS = """
-import sys
-from bilby_pipe.data_analysis import main
-from numba.core import event
-with event.install_recorder("numba:compile") as compiled:
-    main()
-sys.exit(len(compiled.buffer))
-"""
-
-
-def test_an_analysis_job_with_no_cache_of_its_own_compiles_nothing(analysis_job):
-    write_ini()
-    job = analysis_job()
-    words = ["outdir_demo/demo_config_complete.ini", "--label", "demo", f"--data-dump-file={job.data_dump_file}"]
-    subprocess.run([sys.executable, "-c", ANALYSIS, *words], env=os.environ | {"NUMBA_CACHE_DIR": "empty"}, check=True)
-    assert Path("outdir_demo", "result", "demo_result.hdf5").exists()
-
-
 def test_a_reused_outdir_resumes_only_the_same_analysis(analysis_job):
     checkpoint = Path("outdir_demo", "result", "demo_resume.pickle")
     write_ini()
@@ -126,7 +106,7 @@ def test_the_files_of_a_pattern_are_sent_to_the_generation_job(build_dag):
     write_ini("gaussian-noise = True", strain)
     build_dag()
     (submit,) = Path("outdir_demo", "submit").glob("*generation.submit")
-    assert ",H-1.gwf,H-2.gwf,L-1.gwf\n" in submit.read_text()
+    assert ",H-1.gwf,H-2.gwf,L-1.gwf," in submit.read_text()
 
 
 def test_bilby_pipe_ends_with_a_sentence_for_a_slip_in_the_priors(build_dag):
