@@ -100,8 +100,8 @@ def _glitch(whitened: Array, rate: float) -> tuple[float, float] | None:
     energies = np.sum(whitened[: len(whitened) // size * size].reshape(-1, size) ** 2, axis=1)
     if len(energies) < 3:
         return None
-    excess = energies - np.quantile(energies, 0.25)
-    scatter = 6 * np.sqrt(2 / size) * np.quantile(energies, 0.25)
+    floor = np.quantile(energies, 0.25)
+    excess, scatter = energies - floor, 6 * np.sqrt(2 / size) * floor
     glitches = np.where(excess > _GLITCH + scatter + 10 * np.minimum.accumulate(np.maximum(excess, 0)), excess, 0)
     return (float(np.sqrt(glitches.max())), (glitches.argmax() + 0.5) * size / rate) if glitches.any() else None
 

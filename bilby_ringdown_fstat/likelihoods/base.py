@@ -13,7 +13,6 @@ from bilby.core.utils import logger, random
 from .. import __version__, kernels
 from ..arrays import Array
 from ..data.conditioned import ConditionedData
-from ..data.segment import Segment
 from ..data.sources import SOURCE
 from ..errors import RingdownError
 from ..models.amplitudes import AmplitudeCoordinates
@@ -109,14 +108,14 @@ class RingdownLikelihood(bilby.Likelihood):
         kind = model_class(cls.default_model)
         return Settings.parse(ringdown, model=cls.default_model, modes=kind.default_modes, peak=kind.default_peak)
 
-    def with_data(self, data: ConditionedData, segments: Sequence[Segment] | None = None) -> Self:
+    def with_data(self, data: ConditionedData, cut: Solver | None = None) -> Self:
         """A quick copy for other strain under the same noise model. Its `meta_data` is still this one's.
 
-        `segments` are the cut that it would make of that strain, for a single source.
+        `cut` is another analysis's solver, on the samples that this one would cut from that strain for one source.
         """
         other = copy.copy(self)
         other.data, frequencies = data, self._frequencies
-        other.solver = type(self.solver)(self.model, segments, frequencies) if segments else other._solver(frequencies)
+        other.solver = self.solver.on_samples_of(cut, frequencies) if cut else other._solver(frequencies)
         other._statistic = other._choose_statistic()
         return other
 

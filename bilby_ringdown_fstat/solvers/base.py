@@ -37,6 +37,10 @@ class Solver:
         self.model, self.segments = model, list(segments)
         self.noise_log_likelihood = sum(segment.noise_log_likelihood for segment in segments)
 
+    def on_samples_of(self, other: "Solver", typical: Array) -> "Solver":
+        """A solver like this one, for the segments of the `other`."""
+        return type(self)(self.model, other.segments, typical)
+
     def _products(self, omega: Array, polarizations: Array, detector: int | None = None) -> Array:
         """`products` for a model's sinusoids, in one detector or in all."""
         raise NotImplementedError

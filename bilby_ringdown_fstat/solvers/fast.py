@@ -1,5 +1,6 @@
 """Inner products in O(N), from three polynomials for each detector. No waveform is made."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -59,6 +60,14 @@ class FastSolver(Solver):
         if self._filtered and typical is not None:
             warped, self._pole = _warp(self._series, typical.ravel(), self._step)
         self._series, self._warped = _aligned(np.concatenate([warped, self._series], axis=2)), warped.shape[2]
+
+    def on_samples_of(self, other: Solver, typical: Array) -> Solver:
+        """Series that were made for more modes suit these too."""
+        if isinstance(other, FastSolver) and set(self.model.modes) <= set(other.model.modes):
+            shared = copy.copy(other)
+            shared.model = self.model
+            return shared
+        return super().on_samples_of(other, typical)
 
     def _products(self, omega: Array, polarizations: Array, detector: int | None = None) -> Array:
         series, views = self._series, self._views

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..data.conditioned import ConditionedData
-from ..data.segment import Segment
 from ..likelihoods.base import RingdownLikelihood
 from ..samplers.repeated import Fit, RepeatedBatch
+from ..solvers.base import Solver
 from ..studies.work import collected_warnings
 from ..studies.workers import run_all
 from .base import Trial, Trials
@@ -52,24 +52,24 @@ class Search:
     def _likelihoods(
         self, data: ConditionedData, places: Iterable[int], checked: bool
     ) -> dict[int, RingdownLikelihood]:
-        cuts: dict[tuple[float, int], Sequence[Segment]] = {}
+        cuts: dict[tuple[float, int], Solver] = {}
         found = {}
-        for place in places:
+        for place in sorted(places, reverse=True):  # the null comes last, so that it can share another's solver
             silent = self._trials.silent[place]
             if not type(silent).__module__.startswith(_PACKAGE):  # a user's subclass may keep more of its data
                 found[place] = self._trials.likelihood(self._trials.analyses[place], data)
                 continue
             key = silent.settings.start_seconds, silent.solver.segments[0].count
             found[place] = silent.with_data(data, None if silent.placement.sources else cuts.get(key))
-            cuts[key] = found[place].solver.segments
-            for segment in cuts[key] if checked else ():
+            cuts[key] = found[place].solver
+            for segment in cuts[key].segments if checked else ():
                 segment.noise.enforce(segment.name, refuse=silent.settings.noise_check)
-        return found
+        return dict(sorted(found.items()))
 
     def __call__(self, data: ConditionedData, checked: bool = False, only: int | None = None) -> Searched:
         """Every analysis, or `only` one and its null, with bilby's generator. `checked` noise may be refused."""
         nulls = self.nulls if only is None else {only: self.nulls[only]}
-        likelihoods = self._likelihoods(data, sorted({*nulls, *nulls.values()}), checked)
+        likelihoods = self._likelihoods(data, {*nulls, *nulls.values()}, checked)
         fits = {place: self.samplers[place].fit(each, rough=len(nulls) > 1) for place, each in likelihoods.items()}
         while True:
             against = {place: fits[place].log_bayes_factor - fits[nulls[place]].log_bayes_factor for place in nulls}

@@ -212,3 +212,17 @@ def test_a_log_uniform_prior_from_zero_is_refused(ifos):
 def test_the_profile_is_refused_in_the_time_domain(ifos):
     with pytest.raises(RingdownError, match="is for FStatisticLikelihood"):
         TruncatedTimeDomainLikelihood(ifos, events.priors(), SETTINGS | dict(statistic="profile"))
+
+
+@pytest.mark.parametrize("modes", ["220", "220+330", "220+221"])
+def test_a_copy_on_another_analysis_s_samples_equals_a_new_likelihood(modes):
+    def build(modes, data=None):
+        return FStatisticLikelihood(ifos, events.priors(), dict(modes=modes, start=0, duration=0.3), data=data)
+
+    ifos = events.simulated(events.SIGNAL)
+    first = build(modes)
+    data = first.data.with_simulated_noise([np.zeros(len(ifo.time_array)) for ifo in ifos])
+    copied, points = first.with_data(data, build("220+330", data).solver), dict(first.priors.sample(50))
+    found = copied.log_likelihood_ratio(points)
+    np.testing.assert_allclose(found, build(modes, data).log_likelihood_ratio(points), rtol=0, atol=1e-5)
+    assert np.abs(found - first.log_likelihood_ratio(points)).max() > 1
