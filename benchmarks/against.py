@@ -55,11 +55,8 @@ def shell(root, folder, name, *options, **more):
 
 
 def compiling(root, folder):
-    def extra(cache):
-        first, second = (shell(root, folder, "run", "--outdir", cache + run, NUMBA_CACHE_DIR=cache) for run in "ab")
-        return first - second
-
-    return np.median([extra(f"{folder}/{index}") for index in range(3)])
+    first, second = (shell(root, folder, "run", "--outdir", run, NUMBA_CACHE_DIR=f"{folder}/cache") for run in "ab")
+    return first - second
 
 
 def scaled(seconds, root, whole):
@@ -89,10 +86,16 @@ def resuming(root, folder):
 CHECKS = {name: lambda root, _, name=name: sampled(name, root) for name in ("generic", "precessing", "loud")}
 CHECKS |= {check.__name__: check for check in (compiling, trials, resuming)}
 
+REPEATS = {"generic": 3, "compiling": 7}  # of the quick ones, whose medians are given
+
+
+def once(name, root):
+    with tempfile.TemporaryDirectory() as folder:
+        return CHECKS[name](root, folder)
+
+
 if __name__ == "__main__":
+    roots = Path(sys.argv[1]).resolve(), events.ROOT
     for name in sys.argv[2:] or CHECKS:
-        found = []
-        for root in (Path(sys.argv[1]).resolve(), events.ROOT):
-            with tempfile.TemporaryDirectory() as folder:
-                found.append(CHECKS[name](root, folder))
-        print(f"| {name} | {found[0]:.2f} | {found[1]:.2f} | {np.divide(*found):.1f} |", flush=True)
+        before, now = np.median([[once(name, root) for root in roots] for _ in range(REPEATS.get(name, 1))], axis=0)
+        print(f"| {name} | {before:.2f} | {now:.2f} | {before / now:.1f} |", flush=True)

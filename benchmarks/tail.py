@@ -55,7 +55,7 @@ def background(ini, folder, *options):
     print(
         f"{folder.name}: log10 B {found['observed']['log10_bayes_factor']:.2f}, {found['method']} "
         f"{found['false_alarm_probability']:.2g} ({low:.2g} to {high:.2g}), {found['sigma']:.2f} sigma, "
-        f"{found['tail_effective']:.0f} effective, {cost.processor:.0f} s of processor",
+        f"{found['tail_effective']:.0f} effective, {cost.seconds:.0f} s, and {cost.processor:.0f} s of processor",
         flush=True,
     )
     return found
