@@ -167,6 +167,15 @@ def test_a_loud_precessing_signal_is_recovered():
         assert posterior[name].quantile(0.01) < truth[name] < posterior[name].quantile(0.99)
 
 
+def test_a_very_loud_signal_keeps_its_tail_of_unequal_masses():
+    """The values are those of seven million evaluations with `collapse: False`. Without the tail, ln B is 0.3 lower."""
+    ifos = events.simulated(events.BINARY | dict(luminosity_distance=1000.0), ("H1", "L1", "V1"), 2048)
+    settings = events.PAPERS | dict(start=0, duration=0.1)
+    result = events.batch_result(PrecessingRingdownLikelihood(ifos, events.binary_priors(), settings))
+    assert result.log_evidence == pytest.approx(4503.91, abs=0.15)
+    assert np.mean(result.posterior["mass_ratio"] < 0.15) == pytest.approx(0.09, abs=0.04)
+
+
 def test_evidence_equals_plain_monte_carlo_for_a_faint_signal():
     ifos = events.simulated(events.BINARY | dict(luminosity_distance=16000.0))
     likelihood = PrecessingRingdownLikelihood(ifos, events.binary_priors(), dict(start=0, duration=0.1))
