@@ -39,7 +39,8 @@ def temper(target: Target, count: int, rng: np.random.Generator) -> tuple[Array,
     that the mixture fails to cover are multiplied, and their weights divided, until it gives them a component.
     """
     particles = _from_prior(target, _PRIOR_DRAWS * count, rng)
-    log_boosts, steps = np.zeros(_PRIOR_DRAWS * count), 3 if target.quiet else 6
+    log_boosts = np.zeros(_PRIOR_DRAWS * count)
+    components, steps = (3 + target.dimensions, 3) if target.quiet else (7 + target.dimensions, 6)
     while True:
         particles.heat(_SURVIVAL * count)
         if particles.beta == 1:
@@ -48,7 +49,7 @@ def temper(target: Target, count: int, rng: np.random.Generator) -> tuple[Array,
         weights = from_logs(particles.log_weights + log_boosts)
         used = weights > 1e-4
         mixture = Mixture(
-            particles.points[used], weights[used], target.periodic, 7 + target.dimensions, steps, rng, target.spectrum
+            particles.points[used], weights[used], target.periodic, components, steps, rng, target.spectrum
         )
         excess = particles.beta * particles.values - mixture.log_density(particles.points)
         log_boosts = np.clip(excess - np.sort(excess[used])[int(0.95 * used.sum())], log_boosts / 2, _LOG_BOOST)
