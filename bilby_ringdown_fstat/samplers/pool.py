@@ -44,7 +44,8 @@ class Pool:
         chosen, weights = thin(weights, int(min(3 * effective_size(weights), 3000 * min(size, 10))), rng)
         points, values, most = points[chosen], values[chosen], min(2 * size * max(size, 3), 72)
         count = int(np.clip(effective_size(weights) / (10 + 8 * size), 2, most))
-        count, steps = (max(count // 2, 2), 4) if self._target.quiet else (count, 10)
+        # A quiet signal needs half as many, but with under 18 the curved ridges of three modes cost more draws.
+        count, steps = (min(count, max(most // 2, 18)), 4) if self._target.quiet else (count, 10)
         mixture = Mixture(points, weights, self._target.periodic, count, steps, rng, self._target.spectrum)
         # A fit maximises the mean ln density, which hardly suffers when a small peak or a thin tail is left bare.
         # The weights' variance does. So the points whose weights would be large get more components of their own.
