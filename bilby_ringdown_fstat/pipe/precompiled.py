@@ -17,7 +17,6 @@ from bilby.core.utils import logger
 from bilby.gw.detector import InterferometerList
 
 from ..data.calibration import PREFIX
-from ..errors import RingdownError
 from ..likelihoods.base import RingdownLikelihood
 from ..models.priors import PEAK_TIME
 from ..settings import Settings
@@ -48,8 +47,9 @@ def rehearsed(kind: type[RingdownLikelihood], settings: Settings, priors: Any) -
     logger.disabled, before = True, logger.disabled
     try:
         silent.set_strain_data_from_zero_noise(_RATE, _SECONDS, _PEAK - _SECONDS / 2)
-        return kernels_of(kind(silent, priors, replace(settings, sources=None, noise_check=False)))
-    except RingdownError:
+        alone = replace(settings, sources=None, noise_check=False)
+        return kernels_of(kind(interferometers=silent, priors=priors, ringdown=alone))
+    except Exception:  # a user's class or function may ask anything of its data
         return {}
     finally:
         logger.disabled = before

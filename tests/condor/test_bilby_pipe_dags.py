@@ -129,3 +129,12 @@ def test_an_evicted_dynesty_job_resumes_from_its_checkpoint(tmp_path):
     succeeds(tmp_path)
     assert "Resume file successfully loaded" in "".join(path.read_text() for path in tmp_path.glob("out/log*/*.err"))
     agrees_with_a_local_run(tmp_path)
+
+
+def test_jobs_with_no_cache_in_common_compile_nothing(tmp_path):
+    """The cache is in each job's own scratch folder. numba prints what it loads and saves."""
+    submit(tmp_path, "--environment-variables", "{NUMBA_CACHE_DIR: cache, NUMBA_DEBUG_CACHE: 1}")
+    succeeds(tmp_path)
+    logs = [path.read_text() for path in tmp_path.glob("out/log_*/*.out")]
+    assert sum("[cache] data loaded" in log for log in logs) == 3
+    assert not any("[cache] data saved" in log for log in logs)

@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import pytest
 from bilby_pipe.main import main as bilby_pipe
 
+from bilby_ringdown_fstat import FStatisticLikelihood
 from bilby_ringdown_fstat.pipe.precompiled import NAME
 from tests import events
 
@@ -69,7 +70,20 @@ def test_another_model_is_sent_its_own_kernels(build):
     assert any("ladder_products" in name for name in ZipFile(build("demo_postmerger.ini")).namelist())
 
 
-def test_an_analysis_that_the_stand_in_cannot_hold_still_gets_its_dag(build):
-    file = build("demo.ini", "--duration", "32", "--extra-likelihood-kwargs", "{ringdown:{modes:220,start:9s}}")
+class OfTwoDetectors(FStatisticLikelihood):
+    def __init__(self, interferometers, priors=None, ringdown=None, time_reference=None):
+        self.second = interferometers[1]
+        super().__init__(interferometers, priors, ringdown, time_reference)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--duration", "32", "--extra-likelihood-kwargs", "{ringdown:{modes:220,start:9s}}"],
+        ["--likelihood-type", f"{__name__}.OfTwoDetectors"],
+    ],
+)
+def test_an_analysis_that_the_stand_in_cannot_hold_still_gets_its_dag(build, options):
+    file = build("demo.ini", *options)
     assert not ZipFile(file).namelist()
     assert list(file.parent.glob("dag_*.submit"))
