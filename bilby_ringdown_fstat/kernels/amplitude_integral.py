@@ -136,8 +136,8 @@ def _average(
     This is one of `parts` that add up to the integral. It need be accurate only beside those done, e^log_others.
 
     For independent points, squares - total^2 / used estimates the variance of `total`. The parts share a variance of
-    (TOLERANCE whole)^2: half of it equally, and half by their size. It is tested at powers of two, where Sobol points
-    are balanced.
+    (TOLERANCE combined)^2: half of it equally, and half by their size. It is tested at powers of two, where Sobol
+    points are balanced.
     """
     total = squares = 0.0
     base, offset, used = peak(factor), -np.inf, variable(0)
@@ -152,8 +152,8 @@ def _average(
             _keep_one(lanes, total * rescale, order, priors, candidate)
         total, squares = total * rescale + block_total, squares * rescale**2 + block_squares
         if used >= FEWEST_POINTS and used & (used - 1) == 0:
-            whole = total + used * exp(min(log_others - base - offset, 100.0))
-            if squares - total**2 / used < TOLERANCE**2 * whole * (whole / parts + total) / 2:
+            combined = total + used * exp(min(log_others - base - offset, 100.0))
+            if squares - total**2 / used < TOLERANCE**2 * combined * (combined / parts + total) / 2:
                 break
     return base + offset + math.log(total / used)
 

@@ -143,7 +143,7 @@ def integrate(
     for k in range(size // 2 - 1, -1, -1):
         _eliminate(old, new, 2 * k + 2, lanes, grade, counts[k], units[k], grids[2])
         old, new, lanes = new, old, lanes * counts[k]
-    base, corner, terms, total = peak(factor), np.uint64(lanes), grids[2], 0.0
+    base, corner, terms, total = peak(factor), _at(variable(0), variable(0), lanes), grids[2], 0.0
     for i in range(np.uint64(lanes)):
         terms[i] = old[i] * exp(-0.5 * old[corner + i] - base)
         total += terms[i]

@@ -32,6 +32,11 @@ _MEANINGS = {
 }
 
 
+def is_time_or_calibration(name: str) -> bool:
+    """Whether a prior is one that must go when another source takes the place of the stated one."""
+    return bool(PEAK_TIME.fullmatch(name)) or name.startswith(calibration.PREFIX)
+
+
 @dataclass(frozen=True, eq=False)
 class Placement:
     """The `source`, with its time under the name `time_name`. If there are many `sources`, it is row `typical`."""
@@ -47,8 +52,7 @@ class Placement:
         """The priors as a model sees them: with this source fixed, and without the calibration's."""
         if self.sources is None:
             return dict(stated)
-        kept = {name: prior for name, prior in stated.items() if not name.startswith(calibration.PREFIX)}
-        kept = {name: prior for name, prior in kept.items() if not PEAK_TIME.fullmatch(name)}
+        kept = {name: prior for name, prior in stated.items() if not is_time_or_calibration(name)}
         return kept | {name: DeltaFunction(value) for name, value in self.fixed.items()}
 
     def columns(self, rows: Array) -> dict[str, Array]:

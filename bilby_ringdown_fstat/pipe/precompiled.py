@@ -16,9 +16,8 @@ from bilby.core.prior import DeltaFunction
 from bilby.core.utils import logger
 from bilby.gw.detector import InterferometerList
 
-from ..data.calibration import PREFIX
 from ..likelihoods.base import RingdownLikelihood
-from ..models.priors import PEAK_TIME
+from ..likelihoods.placement import is_time_or_calibration
 from ..settings import Settings
 from ..storage import replacing
 from .generation import generate_ringdown_parameters
@@ -41,7 +40,7 @@ def rehearsed(kind: type[RingdownLikelihood], settings: Settings, priors: Any) -
     An analysis that cannot be built on it gets none. Its jobs then compile, or say what is wrong with the real data.
     """
     silent = InterferometerList(["H1"])
-    for name in [name for name in priors if PEAK_TIME.fullmatch(name) or name.startswith(PREFIX)]:
+    for name in list(filter(is_time_or_calibration, priors)):
         del priors[name]
     priors.update(geocent_time=DeltaFunction(_PEAK), ra=DeltaFunction(0.0), dec=DeltaFunction(0.0))
     logger.disabled, before = True, logger.disabled

@@ -106,7 +106,7 @@ def test_the_files_of_a_pattern_are_sent_to_the_generation_job(build_dag):
     write_ini("gaussian-noise = True", strain)
     build_dag()
     (submit,) = Path("outdir_demo", "submit").glob("*generation.submit")
-    assert ",H-1.gwf,H-2.gwf,L-1.gwf," in submit.read_text()
+    assert f",H-1.gwf,H-2.gwf,L-1.gwf,{submit.with_name('ringdown_kernels.zip').absolute()}\n" in submit.read_text()
 
 
 def test_bilby_pipe_ends_with_a_sentence_for_a_slip_in_the_priors(build_dag):
