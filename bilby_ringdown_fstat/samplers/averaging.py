@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from ..arrays import Array
 from .importance import THINNING, Draws
+from .islands import effective_draws
 from .mixture import Mixture
 from .particles import Particles
 from .pool import Pool
@@ -29,7 +30,7 @@ _LEARNT = 12  # sources of a group that the proposal is fitted to, in each round
 _FEWEST = 20  # posterior samples of each source
 _POOREST = 0.02  # effective draws for each draw, below which a source is analysed alone
 _ISLANDS, _ISLAND = 4, 64  # for each source, and the particles of each, where importance sampling does not serve
-_MOST_BRIDGES = 6
+_MOST_BRIDGES = 6, 24  # for the evidences to agree, and then for the samples to be enough
 
 
 def groups(features: Array, rows: Array) -> Iterator[Array]:
@@ -86,6 +87,11 @@ def _equally_weighted(
     return Samples(points[chosen], values[chosen], log_evidence + error**2 / 2, error, effective)
 
 
+def _less_correlation(samples: Samples, effective: float, count: int) -> Samples:
+    """They were chosen from `count` points that were worth only so many `effective` ones. The variances add."""
+    return replace(samples, effective_samples=1 / (1 / samples.effective_samples + max(1 / effective - 1 / count, 0)))
+
+
 def _by_importance(target: Target, mixture: Mixture, own: Goal, rng: np.random.Generator) -> Samples | None:
     kept = own.wanted(target)
     needed, draws = max(THINNING * kept, own.evidence_error**-2), Draws(mixture)
@@ -128,7 +134,7 @@ def _bridge(target: Target, mixture: Mixture, sources: int, effort: float, rng: 
 def _by_islands(
     targets: Targets, rows: Array, pool: Pool, own: Goal, rng: np.random.Generator
 ) -> Iterator[Samples | None]:
-    """The first islands only shape the proposal, which must cover every source. More are added until they agree."""
+    """The first islands only shape the proposal, which must cover every source. More are added until they suffice."""
     target, runs = targets(rows), []
     kept = own.wanted(target)
     for chosen in (rng.permutation(rows)[:_LEARNT], rows):
@@ -147,22 +153,28 @@ def _by_islands(
         # One source's few islands may agree by chance, so its error is no less than the group's.
         variances = logs.shape[1] * special.softmax(logs, axis=1).var(axis=1, ddof=1)
         errors = np.sqrt(np.maximum(variances, variances.mean()))
-        enough = errors.min() <= 3 * own.evidence_error and values.shape[1] >= 2 * kept
-        if enough or len(runs) == _MOST_BRIDGES:
+        # An island's particles are correlated. The sources count equally, so it is their variances that are averaged.
+        islands = points.reshape(*logs.shape, _ISLAND, -1)
+        effective = stats.hmean(list(map(effective_draws, islands, special.softmax(logs, axis=1))))
+        agreed = errors.min() <= 3 * own.evidence_error
+        enough = agreed and values.shape[1] >= 2 * kept and effective >= kept
+        if enough or len(runs) >= _MOST_BRIDGES[int(agreed)]:
             break
     for row, evidence in enumerate(special.logsumexp(logs, axis=1, b=1 / logs.shape[1])):
-        weighted, trusted = (
-            (points[row], values[row], from_logs(log_weights[row])),
-            errors[row] < 7 * own.evidence_error,
-        )
-        yield _equally_weighted(*weighted, kept, (evidence, errors[row]), rng) if enough and trusted else None
+        if enough and errors[row] < 7 * own.evidence_error:
+            weighted = points[row], values[row], from_logs(log_weights[row])
+            samples = _equally_weighted(*weighted, kept, (evidence, errors[row]), rng)
+            yield _less_correlation(samples, effective, values.shape[1])
+        else:
+            yield None
 
 
 def _alone(target: Target, own: Goal, rng: np.random.Generator) -> Samples:
     found = sample(target, own, rng)
     evidence = found.log_evidence, found.log_evidence_error
     weights = np.ones(len(found.points))
-    return _equally_weighted(found.points, found.log_likelihoods, weights, own.wanted(target), evidence, rng)
+    samples = _equally_weighted(found.points, found.log_likelihoods, weights, own.wanted(target), evidence, rng)
+    return _less_correlation(samples, found.effective_samples, len(weights))
 
 
 def _of_group(targets: Targets, rows: Array, own: Goal, rng: np.random.Generator) -> Sequence[Samples]:
@@ -183,8 +195,9 @@ def sample_each(targets: Targets, features: Array, goal: Goal, rng: np.random.Ge
 
     Each evidence is good to twice the goal's error, or better if their mean needs it.
     """
-    count = len(features)
-    kept = max(math.ceil(1.1 * goal.wanted(targets(np.arange(1))) / count), _FEWEST)
+    count, first = len(features), targets(np.arange(1))
+    spare = 1.1 if first.dimensions <= FEW_DIMENSIONS else 2.2  # correlated samples may be worth half their number
+    kept = max(math.ceil(spare * goal.wanted(first) / count), _FEWEST)
     error = min(goal.evidence_error * min(math.sqrt(count), 2), max(goal.evidence_error, 0.25))
     own, found = replace(goal, evidence_error=error, effective_samples=kept), dict[int, Samples]()
     for rows in groups(features, np.arange(count)):

@@ -21,7 +21,7 @@ _DRAWS, _MOST_DRAWS = 24, 1_000_000
 _SURVIVAL = 0.6  # the share of effective particles that each rise in beta keeps
 
 
-def _effective(points: Array, shares: Array) -> float:
+def effective_draws(points: Array, shares: Array) -> float:
     """The number of independent draws whose means would scatter as the islands' do, for the worst third of the axes."""
     means = np.array([island.mean(axis=0) for island in points])
     centre = shares @ means
@@ -39,7 +39,7 @@ def _combine(runs: list[Particles], rng: np.random.Generator) -> Samples:
     shares, weights = special.softmax(logs), from_logs(log_weights)
     chosen = rng.permutation(resample(weights, int(effective_size(weights)), rng))
     repeats = np.unique(values[chosen], return_counts=True)[1]
-    effective = min(_effective(points.reshape(count, -1, points.shape[1]), shares), effective_size(repeats))
+    effective = min(effective_draws(points.reshape(count, -1, points.shape[1]), shares), effective_size(repeats))
     # The scatter is itself uncertain, so the mean follows Student's t, whose variance is larger by this factor.
     error = float(np.sqrt(count * (count - 1) / (count - 3)) * shares.std(ddof=1))
     return Samples(points[chosen], values[chosen], float(special.logsumexp(logs, b=1 / count)), error, effective)

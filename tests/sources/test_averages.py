@@ -76,6 +76,7 @@ def test_the_average_is_that_of_a_plain_loop(ifos, table, kind, priors, options)
     assert result.log_evidence == pytest.approx(expected.mean(), abs=4 * errors.mean() / np.sqrt(len(rows)))
     assert result.log_evidence_err == pytest.approx(expected.std(ddof=1) / np.sqrt(len(rows)), rel=0.05)
     assert result.posterior["source"].value_counts().nunique() == 1  # the loudest counts no more than the rest
+    assert result.meta_data["effective_samples"] >= 2000
     mixture = np.concatenate([own.posterior["final_mass"][:4000] for own in loop])
     points = [0.05, 0.5, 0.95]
     found = result.posterior["final_mass"].quantile(points)
