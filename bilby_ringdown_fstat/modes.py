@@ -24,7 +24,7 @@ class Mode:
     order: int = 0
     overtone: int = 0
     retrograde: bool = False
-    parents: tuple["Mode", ...] = ()
+    parents: tuple[Mode, ...] = ()
     sinusoid: int = 0  # its number, if its frequency and damping time are free
 
     def _label(self, sign: str) -> str:

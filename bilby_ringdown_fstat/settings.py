@@ -51,7 +51,7 @@ class Settings:
     peak: str = "observed"
 
     @classmethod
-    def parse(cls, given: object, **defaults: Any) -> "Settings":
+    def parse(cls, given: object, **defaults: Any) -> Settings:
         """Read a dict as a user or bilby_pipe gives it. A study's may leave `modes` and `start` to the command line."""
         if isinstance(given, Settings):
             return given
@@ -75,7 +75,7 @@ class Settings:
             )
         return settings
 
-    def of_one_analysis(self, **changes: Any) -> "Settings":
+    def of_one_analysis(self, **changes: Any) -> Settings:
         """These settings with the `changes`, once they are known to name the modes and a start that can be read."""
         settings = replace(self, **changes)
         for key in ("start",) if settings.waveform else ("modes", "start"):
@@ -163,7 +163,7 @@ def delay_seconds(text: str, reference_mass: float | None) -> float:
 def _positive(key: str, value: Any) -> float:
     try:
         number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not 0 < number < math.inf:
         raise RingdownError(f"{key} must be a positive number, not {value!r}.")

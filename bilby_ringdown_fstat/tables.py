@@ -15,8 +15,6 @@ from .errors import RingdownError
 
 _NUMBERS = re.compile(r"(?=.*(?:\d|nan))(?:[-+\d\s.,;\"e]|nan|inf)+(?:#|$)", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #VALUE!
-# Before 3.1, pandas may lose a number's last digit unless it is asked not to. From then on it warns if it is asked.
-_EXACT = {"float_precision": "round_trip"} if np.lib.NumpyVersion(pd.__version__) < "3.1.0" else {}
 
 
 def _lines(path: Path) -> list[str]:
@@ -32,7 +30,7 @@ def _parse(header: str | None, lines: list[str]) -> pd.DataFrame:
     separator = next((mark for mark in ";," if mark in first and not spaced), r"\s+")
     # Where commas do not separate columns, they can only be decimal marks.
     decimal = "," if separator != "," and "," in body and "." not in body else "."
-    options = {"sep": separator, "decimal": decimal, "skipinitialspace": True} | _EXACT
+    options = {"sep": separator, "decimal": decimal, "skipinitialspace": True}
     return pd.read_csv(io.StringIO(f"{header or ''}\n{body}"), header=0 if header else None, **options)
 
 

@@ -45,7 +45,7 @@ class State:
     reported: str = ""
 
     @classmethod
-    def read(cls, folder: Path) -> "State":
+    def read(cls, folder: Path) -> State:
         """That of an event that has not begun is empty."""
         return cls(**json.loads((folder / _STATE).read_bytes())) if (folder / _STATE).exists() else cls()
 

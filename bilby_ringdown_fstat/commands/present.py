@@ -32,6 +32,6 @@ def export(options: Namespace, overrides: list[str]) -> int:
     if output.exists():
         raise RingdownError(f"{output} exists. Remove it, or choose another --output.")
     with replacing(output) as draft:
-        to_inference_data(read_result(file)).to_netcdf(str(draft), compress=False)  # noise hardly shrinks
-    print(f"InferenceData: {output}")
+        to_inference_data(read_result(file)).to_netcdf(draft, engine="h5netcdf")
+    print(f"ArviZ file: {output}")
     return 0

@@ -37,18 +37,18 @@ class CentredDetector:
         self.noise_free = not contains_noise(whitened, rate, noise)
 
     @classmethod
-    def of(cls, interferometer: Any, settings: Settings) -> "CentredDetector":
+    def of(cls, interferometer: Any, settings: Settings) -> CentredDetector:
         """From its own strain and PSD."""
         sample_count(settings.duration or 0, interferometer.sampling_frequency)
         # The PSD first, since a bad one spoils simulated strain too.
         noise = noise_spectrum(interferometer, settings, highpass_cutoff(interferometer.minimum_frequency, settings))
         return cls(Recording.of(interferometer), settings, noise)
 
-    def with_strain(self, strain: Array, real: bool) -> "CentredDetector":
+    def with_strain(self, strain: Array, real: bool) -> CentredDetector:
         """Other strain under the same noise model."""
         return CentredDetector(self.recording.with_strain(strain), self._settings, self.noise)
 
-    def with_simulated_noise(self, signal: Array) -> "CentredDetector":
+    def with_simulated_noise(self, signal: Array) -> CentredDetector:
         """In Gaussian noise that follows the PSD, as bilby simulates it."""
         interferometer, rate = self.recording.interferometer, self.recording.rate
         psd = interferometer.power_spectral_density

@@ -66,7 +66,7 @@ class ConditionedData:
     """
 
     def __init__(
-        self, interferometers: Sequence[Any], settings: Settings, event: Source, like: "ConditionedData | None" = None
+        self, interferometers: Sequence[Any], settings: Settings, event: Source, like: ConditionedData | None = None
     ) -> None:
         rates = {interferometer.name: interferometer.sampling_frequency for interferometer in interferometers}
         if len(rates) != len(interferometers) or len(set(rates.values())) != 1 or None in rates.values():
@@ -87,7 +87,7 @@ class ConditionedData:
         self._refuse_gaps()
         self._refuse_twins()
 
-    def under(self, settings: Settings) -> "ConditionedData":
+    def under(self, settings: Settings) -> ConditionedData:
         """These data, if the settings ask for the conditioning that they have."""
         for name in CONDITIONING:
             if getattr(settings, name) != getattr(self._settings, name):
@@ -115,26 +115,26 @@ class ConditionedData:
                     " Use a stretch without gaps or gates."
                 )
 
-    def _with(self, detectors: list[Any]) -> "ConditionedData":
+    def _with(self, detectors: list[Any]) -> ConditionedData:
         other = copy.copy(self)
         other.detectors = detectors
         vars(other).pop("identity", None)
         return other
 
-    def with_signal(self, strain: Sequence[Array]) -> "ConditionedData":
+    def with_signal(self, strain: Sequence[Array]) -> ConditionedData:
         """A signal alone, at the same times and under the same noise models."""
         return self._with([own.with_strain(each, real=False) for own, each in zip(self.detectors, strain, strict=True)])
 
-    def with_simulated_noise(self, strain: Sequence[Array]) -> "ConditionedData":
+    def with_simulated_noise(self, strain: Sequence[Array]) -> ConditionedData:
         """The signal in Gaussian noise that follows the noise models, drawn with bilby's generator."""
         return self._with([own.with_simulated_noise(each) for own, each in zip(self.detectors, strain, strict=True)])
 
-    def with_chosen_noise(self, strain: Sequence[Array], chosen: Sequence[tuple[int, Array]]) -> "ConditionedData":
+    def with_chosen_noise(self, strain: Sequence[Array], chosen: Sequence[tuple[int, Array]]) -> ConditionedData:
         """The same under the default conditioning, but for each detector's `chosen` whitened noise from an index on."""
         parts = zip(self.detectors, strain, chosen, strict=True)
         return self._with([own.with_simulated_noise(each, noise) for own, each, noise in parts])
 
-    def with_real_strain(self, strain: Sequence[Array]) -> "ConditionedData":
+    def with_real_strain(self, strain: Sequence[Array]) -> ConditionedData:
         """Strain from another time, checked as the event's was."""
         other = self._with([own.with_strain(each, real=True) for own, each in zip(self.detectors, strain, strict=True)])
         other._refuse_gaps()

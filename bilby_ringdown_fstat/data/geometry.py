@@ -24,12 +24,12 @@ class Source:
     dec: float
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Any], time: str = "geocent_time") -> "Source":
+    def of(cls, parameters: Mapping[str, Any], time: str = "geocent_time") -> Source:
         """From a sample or an injection, with the geocentric time that has this name."""
         return cls(float(parameters[time]), float(parameters["ra"]), float(parameters["dec"]))
 
     @classmethod
-    def reaching(cls, place: Any, time: float, ra: float, dec: float) -> "Source":
+    def reaching(cls, place: Any, time: float, ra: float, dec: float) -> Source:
         """The source whose peak is at the `place` at this `time`."""
         return cls(time - cls(time, ra, dec).delay(place), ra, dec)
 

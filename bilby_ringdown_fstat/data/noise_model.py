@@ -41,7 +41,7 @@ class NoiseModel(NoiseSpectrum):
             signal.fftconvolve(self.prefilter, whitening.predictor(flattened, rate, round(self.memory * rate)))
         )
 
-    def raised(self, factor: Array) -> "NoiseModel":
+    def raised(self, factor: Array) -> NoiseModel:
         """With the PSD multiplied by this at each frequency."""
         return replace(self, psd=self.psd * factor, in_band=self.in_band & (factor < 1.1))
 

@@ -98,7 +98,7 @@ class OneSidedDetector:
             self.noise = self.noise.raised(np.exp(np.interp(frequencies, bins, rise) * outside))
             self._whiten()
 
-    def with_strain(self, strain: Array, real: bool) -> "OneSidedDetector":
+    def with_strain(self, strain: Array, real: bool) -> OneSidedDetector:
         """Other strain under the same noise model. If it is `real`, bursts outside the band are guarded against."""
         other = copy.copy(self)
         other.recording, other.noise_free = self.recording.with_strain(strain), not real
@@ -107,7 +107,7 @@ class OneSidedDetector:
             other._guard()
         return other
 
-    def with_simulated_noise(self, signal: Array, chosen: tuple[int, Array] | None = None) -> "OneSidedDetector":
+    def with_simulated_noise(self, signal: Array, chosen: tuple[int, Array] | None = None) -> OneSidedDetector:
         """Whitened Gaussian noise is white, so it is added after the filter. `chosen` gives it from some index on."""
         other = self.with_strain(signal, real=False)
         noise = random.rng.standard_normal(len(other._whitened))

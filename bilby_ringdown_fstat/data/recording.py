@@ -64,7 +64,7 @@ class Recording:
     lateness: float = 0.0  # seconds by which a signal in the strain comes after its stated time
 
     @classmethod
-    def of(cls, interferometer: Any) -> "Recording":
+    def of(cls, interferometer: Any) -> Recording:
         """Its own strain."""
         strain = np.asarray(interferometer.time_domain_strain, dtype=float)
         if not np.isfinite(strain).all():
@@ -80,7 +80,7 @@ class Recording:
         stated = interferometer.meta_data.get(SURROUNDINGS, {}).get("has_psd", True)
         return stated and interferometer.power_spectral_density is not None
 
-    def with_strain(self, strain: Array) -> "Recording":
+    def with_strain(self, strain: Array) -> Recording:
         """Other samples at the same times. A signal may end early."""
         return replace(self, strain=np.pad(strain, (0, len(self.strain) - len(strain))), lateness=0.0)
 
@@ -89,7 +89,7 @@ class Recording:
         around = self.interferometer.meta_data.get(SURROUNDINGS)
         return (around["start_time"], around["strain"]) if around else (self.start_time, self.strain)
 
-    def extended(self, length: int) -> "Recording":
+    def extended(self, length: int) -> Recording:
         """With the strain that follows the segment, up to this length in all or to a gap."""
         start_time, strain = self.surroundings()
         first = (self.start_time - start_time) * self.rate

@@ -53,7 +53,7 @@ class Sources:
         return {"table": dict(self.columns), "calibration": {n: asdict(each) for n, each in self.calibration.items()}}
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any]) -> "Sources":
+    def restored(cls, stored: Mapping[str, Any]) -> Sources:
         """From `describe`."""
         calibration = {name: Responses(**each) for name, each in stored.get("calibration", {}).items()}
         return cls({name: np.atleast_1d(column) for name, column in stored["table"].items()}, calibration)
@@ -138,7 +138,7 @@ class Cuts:
         return self.sources.describe() | {"typical": self.typical, "stretches": stretches}
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any], typical: Sequence[Segment]) -> "Cuts":
+    def restored(cls, stored: Mapping[str, Any], typical: Sequence[Segment]) -> Cuts:
         """From `describe`, and the typical source's segments."""
         each = [dict(stored["stretches"][segment.name]) for segment in typical]
         views = np.stack([own.pop("views") for own in each], axis=1)

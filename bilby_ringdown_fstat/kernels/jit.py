@@ -6,13 +6,11 @@ a helper waits for the kernel that calls it. That is quicker to compile, and lea
 
 from collections.abc import Callable
 from itertools import product
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import codegen, compiler, typed_passes, untyped_passes
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets loops use vector instructions. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
@@ -40,7 +38,7 @@ class _Helper(codegen.JITCodeLibrary):
         super()._optimize_final_module()
 
 
-def _with_room(function: Function) -> Function:
+def _with_room[Function: Callable[..., Any]](function: Function) -> Function:
     """Give a function so large a frame that CPython's block of memory for it also holds all that it calls.
 
     Otherwise frames lie in 16 kB blocks, and each call that crosses into a new one asks the system for it and gives it
@@ -82,7 +80,7 @@ _KERNEL, _SCALAR_KERNEL = _pipeline(codegen.JITCodeLibrary), _pipeline(codegen.J
 _INLINED, _SCALAR = _pipeline(_Helper, "alwaysinline"), _pipeline(_Helper, *_SHORT_LOOPS)
 
 
-def compiled(function: Function, pipeline: type = _KERNEL) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, pipeline: type = _KERNEL) -> Function:
     """Compile a kernel that Python calls, and cache it on disk if any cache folder is writable."""
     try:
         return cast(Function, numba.njit(cache=True, pipeline_class=pipeline, **_OPTIONS)(function))
@@ -90,21 +88,21 @@ def compiled(function: Function, pipeline: type = _KERNEL) -> Function:
         return cast(Function, numba.njit(pipeline_class=pipeline, **_OPTIONS)(function))
 
 
-def compiled_scalar(function: Function) -> Function:
+def compiled_scalar[Function: Callable[..., Any]](function: Function) -> Function:
     """The same for a kernel whose inner loops are all too short for vector instructions."""
     return compiled(function, _SCALAR_KERNEL)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that becomes part of the kernels that call it. It may allocate nothing."""
     return cast(Function, numba.njit(pipeline_class=_INLINED, **_INNER)(function))
 
 
-def allocator(function: Function) -> Function:
+def allocator[Function: Callable[..., Any]](function: Function) -> Function:
     """One that returns new arrays. It is compiled anew inside each caller, which must be a kernel."""
     return cast(Function, numba.njit(inline="always", **_INNER)(function))
 
 
-def scalar(function: Function) -> Function:
+def scalar[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper whose loops are all too short for vector instructions. It stays a function of its own."""
     return cast(Function, numba.njit(pipeline_class=_SCALAR, **_INNER)(function))

@@ -2,12 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from ..errors import RingdownError
 from ..settings import EXAMPLE, SETTING_NAMES
-
-Init = TypeVar("Init", bound=Callable[..., None])
 
 REFUSED = {
     "time_marginalization": "the peak time decides which samples are analysed, so `sources` averages over it",
@@ -18,7 +16,7 @@ REFUSED = {
 _UNUSED = ("waveform_generator", "reference_frame", "jitter_time", "calibration_marginalization")
 
 
-def catches_options(init: Init) -> Init:
+def catches_options[Init: Callable[..., None]](init: Init) -> Init:
     """Name in the signature each keyword that `refuse_options` checks: bilby_pipe drops all others silently."""
     signature = inspect.signature(init)
     *named, rest = signature.parameters.values()

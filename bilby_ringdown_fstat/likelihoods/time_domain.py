@@ -23,7 +23,7 @@ class TruncatedTimeDomainLikelihood(RingdownLikelihood):
             return None
         try:
             integral = integral_for(priors, self.model.labels, self.coordinates)
-        except (RingdownError, KeyError):
+        except RingdownError, KeyError:
             return None
         return Collapsed(self.solver, integral, self.coordinates, self.fixed)
 

@@ -161,7 +161,7 @@ class Model:
         """The parameters that change when the strain is `factor` times as large."""
         raise NotImplementedError
 
-    def restated(self, other: "Model", signal: Mapping[str, Any], fixed: Mapping[str, float]) -> dict[str, Any]:
+    def restated(self, other: Model, signal: Mapping[str, Any], fixed: Mapping[str, float]) -> dict[str, Any]:
         """The values that this model's parameters have for a `signal` of the `other` model, where they differ."""
         return {}
 
@@ -187,7 +187,7 @@ class Model:
         return {"variant": "+".join(self.variant(self.given, self.settings))}
 
     @classmethod
-    def restored(cls, settings: Settings, given: Collection[str]) -> "Model":
+    def restored(cls, settings: Settings, given: Collection[str]) -> Model:
         """A model that gives a stored result's waveforms from the columns of its posterior."""
         return cls(settings, given)
 

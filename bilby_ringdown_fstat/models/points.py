@@ -19,7 +19,7 @@ class Points(Mapping[str, Array]):
 
     __slots__ = ("_layout", "_values")
 
-    def __init__(self, layout: "Layout", values: Array) -> None:
+    def __init__(self, layout: Layout, values: Array) -> None:
         self._layout, self._values = layout, values
 
     def __getitem__(self, name: str) -> Array:
@@ -36,7 +36,7 @@ class Points(Mapping[str, Array]):
         """The number of points."""
         return len(self._values)
 
-    def rows(self, chosen: Array, changes: Mapping[str, float]) -> "Points":
+    def rows(self, chosen: Array, changes: Mapping[str, float]) -> Points:
         """Some of the points, with other values for any of the `changes` that they have."""
         some = Points(self._layout, self._values[chosen])
         for name in changes.keys() & self._layout.places.keys():
@@ -73,7 +73,7 @@ class Layout:
         self._pick = itemgetter(*self.names) if len(self.names) > 1 else lambda given: (given[self.names[0]],)
         self._shape, self._pack = (1, len(self.places)), struct.Struct(f"{len(self.names)}d").pack_into
 
-    def also(self, names: Iterable[str]) -> "Layout":
+    def also(self, names: Iterable[str]) -> Layout:
         """One that reads these parameters too."""
         return Layout([*self.names, *names], self._defaults)
 

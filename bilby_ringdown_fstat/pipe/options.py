@@ -65,7 +65,7 @@ def option_dict(arguments: Any, name: str) -> dict[str, Any]:
     text = getattr(arguments, name)
     try:
         return dict(convert_string_to_dict(str(text)) or {})
-    except (BilbyPipeError, TypeError, ValueError):
+    except BilbyPipeError, TypeError, ValueError:
         raise RingdownError(
             f"Cannot read {name.replace('_', '-')} = {text}. Write {{key: value, key: value}}, with each list in [ ] "
             "and no colon or leading * or ~ in a value."

@@ -89,7 +89,7 @@ class RingdownPriorDict(PriorDict):
         found = model.constrained(fixed_values(self) | dict(sample))
         return {**sample, **{name: found[name] for name in constrained if name in found}}
 
-    def copy(self) -> "RingdownPriorDict":
+    def copy(self) -> RingdownPriorDict:
         """A copy that keeps the conversion function, and what a likelihood set aside."""
         own = self.conversion_function == self.default_conversion_function
         return type(self)(self, conversion_function=None if own else self.conversion_function)

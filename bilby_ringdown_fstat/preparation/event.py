@@ -47,7 +47,7 @@ class Band:
     @classmethod
     def of(
         cls, samples: pd.DataFrame, detectors: Sequence[str], psds: Mapping[str, Array], most: float = 16384
-    ) -> "Band":
+    ) -> Band:
         """Inside the `psds`, at a rate of at `most` the strain's own."""
         wanted = _FASTEST / (2 * np.pi * samples["final_mass"].median() * SOLAR_MASS_SECONDS) / _ROLL_OFF
         rate = int(min(max(2 ** np.ceil(np.log2(2 * wanted)), 1024), most))

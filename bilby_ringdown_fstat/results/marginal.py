@@ -48,7 +48,7 @@ class Run:
         log_norm: float,
         error: float,
         tilt: Callable[[Array], Array] | None = None,
-    ) -> "Run":
+    ) -> Run:
         """From (samples, parameters) in a random order. Some may lie outside the `box`."""
         inside = samples[((samples >= box[:, 0]) & (samples <= box[:, 1])).all(axis=1)]
         edges = (grid := Grid(box, _CELLS[len(box)], [inside])).edges

@@ -39,7 +39,7 @@ def _likelihood(joint: Joint, draw: Sequence[Key], grid: Grid) -> tuple[Callable
 
     def of_chunk(cube: Array) -> Array:
         means, widths = _hyperparameters(cube, joint.box)
-        first, *others = map(_shares, grid.edges, means.T, widths.T)
+        first, *others = map(_shares, grid.edges, means.T, widths.T, strict=True)
         averaged = np.tensordot(first, values, 1)
         for shares in others:
             averaged = np.einsum("pc,pc...->p...", shares, averaged)

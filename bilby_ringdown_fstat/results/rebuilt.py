@@ -63,7 +63,7 @@ class _StoredData:
         self._segments, self.rate = segments, segments[0].rate
         self.highest_frequency = self.rate / 2
 
-    def under(self, _: Any) -> "_StoredData":
+    def under(self, _: Any) -> _StoredData:
         return self
 
     def cut(self, *_: Any) -> list[Segment]:

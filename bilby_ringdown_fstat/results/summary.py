@@ -90,7 +90,7 @@ def summarise(result: Any) -> dict[str, Any]:
 
 def model_names(table: pd.DataFrame) -> pd.Series:
     """Each row's model as it is typed, such as `220+200+delta_frequency_200`."""
-    return pd.Series(map(model_name, table["modes"], table["variant"]), index=table.index)
+    return pd.Series(map(model_name, table["modes"], table["variant"], strict=True), index=table.index)
 
 
 def _partners(table: pd.DataFrame, reference: str) -> pd.DataFrame:

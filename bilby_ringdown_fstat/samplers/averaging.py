@@ -155,7 +155,7 @@ def _by_islands(
         errors = np.sqrt(np.maximum(variances, variances.mean()))
         # An island's particles are correlated. The sources count equally, so it is their variances that are averaged.
         islands = points.reshape(*logs.shape, _ISLAND, -1)
-        effective = stats.hmean(list(map(effective_draws, islands, special.softmax(logs, axis=1))))
+        effective = stats.hmean(list(map(effective_draws, islands, special.softmax(logs, axis=1), strict=True)))
         agreed = errors.min() <= 3 * own.evidence_error
         enough = agreed and values.shape[1] >= 2 * kept and effective >= kept
         if enough or len(runs) >= _MOST_BRIDGES[int(agreed)]:

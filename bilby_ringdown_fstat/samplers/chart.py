@@ -38,7 +38,7 @@ class Chart:
     cuts: Array
 
     @classmethod
-    def around(cls, points: Array, weights: Array, periodic: Array) -> "Chart":
+    def around(cls, points: Array, weights: Array, periodic: Array) -> Chart:
         """`points` is (points, dimensions) in the unit cube."""
         cuts = np.zeros(points.shape[1])
         for axis in np.flatnonzero(periodic):

@@ -96,12 +96,12 @@ class Components:
         return self._form.dtype.type
 
     @classmethod
-    def joined(cls, parts: Sequence["Components"], shares: Sequence[float]) -> "Components":
+    def joined(cls, parts: Sequence[Components], shares: Sequence[float]) -> Components:
         """All the parts' components, with each part's share divided between its own."""
         own = np.concatenate([share * part.shares for part, share in zip(parts, shares, strict=True)])
         return cls(own, *(np.concatenate([getattr(part, name) for part in parts]) for name in _SHAPE))
 
-    def widened(self, factor: float, evenness: float = 1.0) -> "Components":
+    def widened(self, factor: float, evenness: float = 1.0) -> Components:
         """Each precision's excess over the prior's 1 is divided by `factor`, as if ln L were.
 
         The shares are raised to the power `evenness`.
@@ -131,7 +131,7 @@ class Components:
         return np.exp((self._log_peaks[labels] - np.log(terms)) / self._power)
 
     @classmethod
-    def from_moments(cls, moments: Array, squares: Array, prior_mean: Array) -> "Components":
+    def from_moments(cls, moments: Array, squares: Array, prior_mean: Array) -> Components:
         """The maximisation step, from each component's weighted sums of the monomials and its sum of squared weights.
 
         Each gets its points' mean and covariance, with what is only sampling noise removed. For N effective points

@@ -33,11 +33,11 @@ class Goal:
             if not isinstance(value, int | float | np.number) or not low <= value <= high:
                 raise RingdownError(f"sampler-kwargs: {field.name} must be from {low:g} to {high:g}, not {value!r}.")
 
-    def wanted(self, target: "Target") -> int:
+    def wanted(self, target: Target) -> int:
         """The fewest effective samples."""
         return self.effective_samples or (5000 if target.dimensions <= FEW_DIMENSIONS else 1000)
 
-    def population(self, target: "Target") -> int:
+    def population(self, target: Target) -> int:
         """The number of particles, which divides evenly between the islands."""
         return (
             int(self.particles)

@@ -37,7 +37,7 @@ class Solver:
         self.model, self.segments = model, list(segments)
         self.noise_log_likelihood = sum(segment.noise_log_likelihood for segment in segments)
 
-    def on_samples_of(self, other: "Solver", typical: Array) -> "Solver":
+    def on_samples_of(self, other: Solver, typical: Array) -> Solver:
         """A solver like this one, for the segments of the `other`."""
         return type(self)(self.model, other.segments, typical)
 

@@ -120,7 +120,7 @@ def reading() -> Iterator[None]:
     except BilbyPipeError as error:
         hint = ". Check data-format, and that the strain covers trigger-time and any stretch for the PSD."
         raise RingdownError(f"bilby_pipe: {_plain(error)}{hint if 'obtain data' in str(error) else ''}") from error
-    except (RingdownError, OSError):
+    except RingdownError, OSError:
         raise
     except Exception as error:  # bilby_pipe, bilby and gwpy check little of what an ini file hands them
         raise RingdownError(

@@ -75,7 +75,7 @@ class Scan(Work):
             self._held[folder / file] = result
         return result
 
-    def holding(self) -> "Scan":
+    def holding(self) -> Scan:
         """Keep new results in memory until `begin`, while the command may still be refused."""
         self._held = {}
         return self
@@ -121,7 +121,7 @@ class Scan(Work):
                 self._seconds[kind] = expected_seconds(self.study, self.likelihood(item))
         return self._seconds[kind]
 
-    def prepare(self) -> "Scan":
+    def prepare(self) -> Scan:
         """Compile the kernels once, before any worker starts. Raise if no analysis can even be built."""
         errors = []
         for analysis in self.items[:50]:

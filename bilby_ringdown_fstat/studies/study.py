@@ -39,7 +39,7 @@ class Study:
         self._at_rate: dict[float, Any] = {}
 
     @classmethod
-    def read(cls, ini: Path, overrides: Sequence[str] = ()) -> "Study":
+    def read(cls, ini: Path, overrides: Sequence[str] = ()) -> Study:
         """From an ini file, with bilby_pipe's command-line `overrides`."""
         with reading():
             return cls(vars(parse(ini, overrides)), Path.cwd())
@@ -51,11 +51,11 @@ class Study:
         return {"folder": str(self.folder), "options": changed}
 
     @classmethod
-    def restore(cls, described: Mapping[str, Any]) -> "Study":
+    def restore(cls, described: Mapping[str, Any]) -> Study:
         """From `describe`."""
         return cls(default_options() | described["options"], Path(described["folder"]))
 
-    def changed(self, **attributes: Any) -> "Study":
+    def changed(self, **attributes: Any) -> Study:
         """A study of the same data with, say, other `settings` or `sampler_options`."""
         other = copy.copy(self.load())
         vars(other).update(attributes)
@@ -137,7 +137,7 @@ class Study:
         options = dict(inputs.sampler_kwargs)
         return SAMPLERS[arguments.sampler].checked_options(options) if arguments.sampler in SAMPLERS else options
 
-    def load(self) -> "Study":
+    def load(self) -> Study:
         """Read all that the analyses need, the quick things first. A copy on another machine then needs no file."""
         for name in ("sampler_options", "generate", "priors", "placement", "injection"):
             getattr(self, name)

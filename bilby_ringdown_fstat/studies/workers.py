@@ -3,22 +3,24 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-Item = TypeVar("Item")
+# A forked worker has the libraries, the kernels and the data at once. Any other would spend seconds on them.
+_CONTEXT = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
 _function: Callable[[Any], Any]
 
 
 def available_cores() -> int:
     """Those that this process may use, which under a scheduler are fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _exit_with_parent() -> None:
@@ -41,10 +43,12 @@ def _call(item: Any) -> Any:
     return _function(item)
 
 
-def _until_a_crash(function: Any, waiting: deque[Item], workers: int, lost: list[Item]) -> Iterator[tuple[Item, Any]]:
+def _until_a_crash[Item](
+    function: Any, waiting: deque[Item], workers: int, lost: list[Item]
+) -> Iterator[tuple[Item, Any]]:
     """Empty `waiting`, or stop when a worker dies and put the items that were running in `lost`."""
     running: dict[Future[Any], Item] = {}
-    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,)) as pool:
+    with ProcessPoolExecutor(workers, _CONTEXT, initializer=_start_worker, initargs=(function,)) as pool:
         while running or (waiting and not lost):
             while waiting and not lost and len(running) < workers:
                 item = waiting.popleft()
@@ -60,7 +64,7 @@ def _until_a_crash(function: Any, waiting: deque[Item], workers: int, lost: list
                     yield item, error or future.result()
 
 
-def run_all(function: Callable[[Item], Any], items: Iterable[Item], workers: int) -> Iterator[tuple[Item, Any]]:
+def run_all[Item](function: Callable[[Item], Any], items: Iterable[Item], workers: int) -> Iterator[tuple[Item, Any]]:
     """Yield each item with its value, or with the exception that it raised, in the order that they finish."""
     waiting = deque(items)
     while waiting:

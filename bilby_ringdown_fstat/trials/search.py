@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from ..studies.work import collected_warnings
 from ..studies.workers import run_all
 from .base import Trial, Trials
 
-Outcome = TypeVar("Outcome")
 _CONTENDING = 2.5  # in ln B below a trial's largest: five times the error of a rough value
 _PACKAGE = __name__.partition(".")[0]
 
@@ -95,12 +94,12 @@ class Search:
                 sampler.learn(visited)
 
 
-def _quietly(pilot: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
+def _quietly[Outcome](pilot: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
     with collected_warnings():
         return pilot(trial)
 
 
-def run_pilots(pilot: Callable[[Trial], Outcome], trials: Sequence[Trial], workers: int) -> list[Outcome]:
+def run_pilots[Outcome](pilot: Callable[[Trial], Outcome], trials: Sequence[Trial], workers: int) -> list[Outcome]:
     """In order. Pilots only shape proposals, so one that fails is left out, and the trials will show its fault."""
     outcomes = {trial.index: outcome for trial, outcome in run_all(partial(_quietly, pilot), trials, workers)}
     return [outcomes[index] for index in sorted(outcomes) if not isinstance(outcomes[index], BaseException)]

@@ -46,7 +46,7 @@ class Signal:
         """Its peak time and sky position."""
         return Source.of(self.parameters, "peak_time" if "peak_time" in self.parameters else "geocent_time")
 
-    def louder(self, factor: float) -> "Signal":
+    def louder(self, factor: float) -> Signal:
         """The same signal with `factor` times the strain."""
         if is_full_signal(self.parameters):
             scaled = {"luminosity_distance": self.parameters["luminosity_distance"] / factor}

@@ -37,7 +37,7 @@ fetch() {
 
 configure() {
     rm -rf "$pool/local" "$pool/bin"
-    mkdir -p "$pool"/local/{log,spool,execute,lock,run} "$pool/bin"
+    mkdir -p "$pool"/local/{log,spool,execute,lock,run,tokens} "$pool/bin"
     cat > "$pool/condor_config" <<END
 RELEASE_DIR = $root/usr
 LIBEXEC = $root/usr/libexec/condor
@@ -55,9 +55,12 @@ CONDOR_DEVELOPERS = NONE
 CONDOR_DEVELOPERS_COLLECTOR = NONE
 MAIL = /bin/true
 SEC_DEFAULT_AUTHENTICATION = REQUIRED
-SEC_DEFAULT_AUTHENTICATION_METHODS = FS
+SEC_DEFAULT_AUTHENTICATION_METHODS = FS IDTOKENS
+TRUST_DOMAIN = test-pool
 SEC_PASSWORD_DIRECTORY = \$(RUN)
-SEC_TOKEN_SYSTEM_DIRECTORY = \$(RUN)
+SEC_TOKEN_POOL_SIGNING_KEY_FILE = \$(RUN)/POOL
+SEC_TOKEN_DIRECTORY = \$(LOCAL_DIR)/tokens
+SEC_TOKEN_SYSTEM_DIRECTORY = \$(SEC_TOKEN_DIRECTORY)
 ALLOW_READ = *
 ALLOW_WRITE = \$(USERNAME)@*
 ALLOW_DAEMON = \$(ALLOW_WRITE) condor@*
@@ -94,6 +97,12 @@ END
     chmod +x "$pool"/bin/*
     mkdir -p "$pool/programs"
     ln -sf "$root"/usr/{bin,sbin}/condor_* "$pool/programs"
+    # Python's htcondor is newer than the pool, and refuses its kind of FS authentication. It reads with a token.
+    (
+        umask 077
+        head -c 48 /dev/urandom | base64 > "$pool/local/run/POOL"
+        "$pool/bin/condor_token_create" -identity reader@test-pool -authz READ > "$pool/local/tokens/reader"
+    )
 }
 
 stop() {

@@ -47,7 +47,8 @@ def test_the_export_holds_the_likelihood_sample_by_sample(tmp_path):
     noise = stats.norm.logpdf(data.observed_data["whitened_strain"]).sum()
     np.testing.assert_allclose(total - noise, data.sample_stats["log_likelihood_ratio"], atol=1e-4)
     assert float(data.posterior["final_mass"].median()) == result.posterior["final_mass"].median()
-    assert 2 < arviz.waic(data).p_waic < 12
+    assert 2 < arviz.loo(data).p < 12
+    assert data.posterior.attrs["log_bayes_factor"] == pytest.approx(result.log_bayes_factor)
 
 
 @pytest.mark.parametrize(
