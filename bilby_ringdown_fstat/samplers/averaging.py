@@ -6,7 +6,7 @@ proposal costs time and adds no bias. A source that it serves badly gets an anal
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,12 +18,14 @@ from .islands import effective_draws
 from .mixture import Mixture
 from .particles import Particles
 from .pool import Pool
-from .strategy import find_peaks, sample
+from .strategy import evaluated, find_peaks, sample
 from .target import FEW_DIMENSIONS, Goal, Samples, Target
 from .weights import effective_size, from_logs, resample
 
 Targets = Callable[[Array], Target]
 """For some sources, the target that gives each of them an equal block of the points, in turn."""
+Hints = Mapping[int, tuple[Array, Array]]
+"""For any of the sources, points and weights that roughly follow its posterior. See `strategy.sample`."""
 
 _GROUP = 50  # sources, at most
 _LEARNT = 12  # sources of a group that the proposal is fitted to, in each round
@@ -169,28 +171,37 @@ def _by_islands(
             yield None
 
 
-def _alone(target: Target, own: Goal, rng: np.random.Generator) -> Samples:
-    found = sample(target, own, rng)
+def _alone(target: Target, own: Goal, hints: tuple[Array, Array] | None, rng: np.random.Generator) -> Samples:
+    found = sample(target, own, rng, hints)
     evidence = found.log_evidence, found.log_evidence_error
     weights = np.ones(len(found.points))
     samples = _equally_weighted(found.points, found.log_likelihoods, weights, own.wanted(target), evidence, rng)
     return _less_correlation(samples, found.effective_samples, len(weights))
 
 
-def _of_group(targets: Targets, rows: Array, own: Goal, rng: np.random.Generator) -> Sequence[Samples]:
+def _of_group(targets: Targets, rows: Array, own: Goal, hints: Hints, rng: np.random.Generator) -> Sequence[Samples]:
     each = [targets(np.array([row])) for row in rows]
     found: Sequence[Samples | None] = [None] * len(rows)
     if len(rows) > 3:
         pool = _searched(targets, rows, own, rng)
+        for row, target in zip(rows, each, strict=True):
+            if row in hints and (hinted := evaluated(target, *hints[row])):
+                points, values, weights = hinted
+                pool.add(points, _levelled(values, weights), weights)
         if each[0].dimensions <= FEW_DIMENSIONS:
             mixture = _widened(targets, rows, pool, own.population(each[0]) // 4, rng)
             found = [_by_importance(target, mixture, own, rng) for target in each]
         else:
             found = list(_by_islands(targets, rows, pool, own, rng))
-    return [samples or _alone(target, own, rng) for samples, target in zip(found, each, strict=True)]
+    return [
+        samples or _alone(target, own, hints.get(row), rng)
+        for samples, target, row in zip(found, each, rows, strict=True)
+    ]
 
 
-def sample_each(targets: Targets, features: Array, goal: Goal, rng: np.random.Generator) -> list[Samples]:
+def sample_each(
+    targets: Targets, features: Array, goal: Goal, rng: np.random.Generator, hints: Hints | None = None
+) -> list[Samples]:
     """As many samples of each source, so that together they meet the `goal`. Sources with like `features` are alike.
 
     Each evidence is good to twice the goal's error, or better if their mean needs it.
@@ -201,7 +212,7 @@ def sample_each(targets: Targets, features: Array, goal: Goal, rng: np.random.Ge
     error = min(goal.evidence_error * min(math.sqrt(count), 2), max(goal.evidence_error, 0.25))
     own, found = replace(goal, evidence_error=error, effective_samples=kept), dict[int, Samples]()
     for rows in groups(features, np.arange(count)):
-        found |= dict(zip(rows.tolist(), _of_group(targets, rows, own, rng), strict=True))
+        found |= dict(zip(rows.tolist(), _of_group(targets, rows, own, hints or {}, rng), strict=True))
     return [found[row] for row in range(count)]
 
 

@@ -57,35 +57,45 @@ class RingdownBatch(BatchSampler):
         self, evaluate: Any, keys: list[str], goal: Goal, hints: tuple[Array, Array] | None = None, **options: Any
     ) -> Samples:
         if SOURCE in self.parameters:
-            return self._average(evaluate, keys, goal, **options)
+            return self._average(evaluate, keys, goal, hints, **options)
         target = self._target(evaluate, keys, goal, **options)
         target.spectrum = self._spectrum(keys, target.periodic)
         samples = sample(target, goal, random.rng, hints, searched=True)
         self.result.num_likelihood_evaluations += target.evaluations
         return samples
 
-    def _average(self, evaluate: Any, keys: list[str], goal: Goal, estimate: Any = None) -> Samples:
-        """Sample every source. The first call's evidences are the result's, as with one source."""
+    def _average(
+        self, evaluate: Any, keys: list[str], goal: Goal, hints: tuple[Array, Array] | None, **options: Any
+    ) -> Samples:
+        """Sample every source. The first evidences that are not a guide's are the result's, as with one source."""
         made: list[Target] = []
         spectrum = self._spectrum(keys, self._periodic(keys))
 
         def targets(rows: Array) -> Target:
-            target = self._target(evaluate, keys, goal, estimate=estimate, sources=rows)
+            target = self._target(evaluate, keys, goal, sources=rows, **options)
             target.spectrum, target.budget = spectrum, len(rows) * target.budget
             made.append(target)
             return target
 
-        each = sample_each(targets, self.likelihood.solver.features(), goal, random.rng)
+        by_source = {}
+        if hints is not None:
+            points, sources, weights = hints[0][:, :-1], hints[0][:, -1].astype(int), hints[1]
+            by_source = {row: (points[sources == row], weights[sources == row]) for row in np.unique(sources)}
+        each = sample_each(targets, self.likelihood.solver.features(), goal, random.rng, by_source)
         self.result.num_likelihood_evaluations += sum(target.evaluations for target in made)
-        evidences, errors = np.array([(own.log_evidence, own.log_evidence_error) for own in each]).T
-        self.result.meta_data.setdefault("sources", {"log_bayes_factor": evidences, "log_bayes_factor_err": errors})
+        if not options.get("free"):
+            evidences, errors = np.array([(own.log_evidence, own.log_evidence_error) for own in each]).T
+            self.result.meta_data.setdefault("sources", {"log_bayes_factor": evidences, "log_bayes_factor_err": errors})
         return joined(each, random.rng)
 
     def _hints(self) -> tuple[Array, Array] | None:
-        """Weighted points from the amplitudes' marginal, which shows peaks that sampling them directly can lose."""
+        """Weighted points from the amplitudes' marginal, which shows peaks that sampling them directly can lose.
+
+        In an average, their last column is the source.
+        """
         guide, keys = self.likelihood.guide(self.priors), self.search_parameter_keys
         outer = [key for key in keys if guide and key not in guide.integrated]
-        if not outer or SOURCE in self.parameters:
+        if not outer:
             return None
         goal = Goal(effective_samples=20_000)
         marginal = self._sample(guide.estimate, outer, goal, free=True)
@@ -95,7 +105,8 @@ class RingdownBatch(BatchSampler):
         for key in (key for key in keys if key not in outer):
             density = self.priors[key].prob(parameters[key])
             weights = weights * density / (density.max() or 1.0)
-        return np.transpose([self.priors[key].cdf(parameters[key]) for key in keys]), np.asarray(weights)
+        columns = [self.priors[key].cdf(parameters[key]) for key in keys]
+        return np.column_stack([*columns, marginal.points[:, len(outer) :]]), np.asarray(weights)
 
     def _posterior(self, goal: Goal) -> tuple[dict[str, Any], Samples]:
         likelihood, keys, evaluate = self.likelihood, self.search_parameter_keys, self._evaluate

@@ -51,7 +51,8 @@ def _effort(target: Target, rng: np.random.Generator) -> float:
     return 1 / 3 if np.ptp(target.spectrum.features(probes)[:, 0]) < np.log(_WIDEST) else 1.0
 
 
-def _usable(target: Target, points: Array, weights: Array) -> tuple[Array, Array, Array] | None:
+def evaluated(target: Target, points: Array, weights: Array) -> tuple[Array, Array, Array] | None:
+    """The hints that have a weight and a likelihood, with their ln L. None if there are none."""
     values = target(points)
     usable = (values > -1e300) & (weights > 0)
     return (points[usable], values[usable], weights[usable]) if usable.any() else None
@@ -74,7 +75,7 @@ def sample(
     count = max(int(effort * count), min(count, _FEWEST))
     if effort < 1:
         target.quiet, target.spectrum = True, None  # the spectrum serves only to keep narrow peaks
-    hinted = None if hints is None else _usable(target, *hints)
+    hinted = None if hints is None else evaluated(target, *hints)
     rich = searched and hinted is not None and effective_size(hinted[2]) > count
     pool = find_peaks(target, max(count // 4, 200) if rich else count, rng)
     if hinted is not None:

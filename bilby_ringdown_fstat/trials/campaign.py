@@ -58,7 +58,7 @@ def _recovery(posterior: pd.DataFrame, truth: Mapping[str, Any], names: Sequence
 
 def describe_outside(trials: pd.DataFrame) -> list[str]:
     """A sentence, if any truth in trials.csv lies outside the prior."""
-    names = trials.reindex(columns=[_OUTSIDE])[_OUTSIDE].fillna("").astype(str).str.split().explode().dropna()
+    names = trials.reindex(columns=[_OUTSIDE])[_OUTSIDE].dropna().astype(str).str.split().explode().dropna()
     if names.empty:
         return []
     affected = trials.loc[names.index, "trial"]

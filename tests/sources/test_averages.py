@@ -81,6 +81,8 @@ def test_the_average_is_that_of_a_plain_loop(ifos, table, kind, priors, options)
     points = [0.05, 0.5, 0.95]
     found = result.posterior["final_mass"].quantile(points)
     np.testing.assert_allclose(found, np.quantile(mixture, points), atol=0.2 * mixture.std())
+    face_on = np.mean([np.mean(own.posterior["theta_jn"] < 0.25) for own in loop])  # where the 330's amplitude is large
+    assert np.mean(result.posterior["theta_jn"] < 0.25) == pytest.approx(face_on, abs=0.015)
 
 
 @pytest.mark.parametrize("dimensions", [3, 9])
