@@ -1,7 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install demo test test-condor lint docs
+.PHONY: install demo test test-slow test-condor lint docs
 
 install: .venv/installed
 
@@ -14,7 +14,10 @@ demo: .venv/installed
 	@.venv/bin/python ini_examples/demo_summary.py outdir_demo
 
 test: .venv/installed-for-tests
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-slow: .venv/installed-for-tests
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 -m slow
 
 test-condor: .venv/installed-for-tests
 	OMP_NUM_THREADS=1 .venv/bin/pytest tests/condor

@@ -66,6 +66,7 @@ def test_the_tutorial_goes_from_a_posterior_to_a_report(real_data, tmp_path, mon
     assert (tmp_path / "overtone.pdf").stat().st_size > 5000
 
 
+@pytest.mark.slow
 def test_the_tutorial_says_what_the_second_modes_evidence_rests_on(real_data, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     follow([*TUTORIAL[SECOND_EVENT:], ["bilby_ringdown", "report", "robust"]], tmp_path)

@@ -28,7 +28,10 @@ def run_pipe(ini, folder, *options):
 @pytest.mark.parametrize(
     "sampler",
     [
-        ["--sampler-kwargs", "{nlive: 400, naccept: 10, check_point_plot: False}", "--main-input-class", "None"],
+        pytest.param(
+            ["--sampler-kwargs", "{nlive: 400, naccept: 10, check_point_plot: False}", "--main-input-class", "None"],
+            marks=pytest.mark.slow,
+        ),
         ["--sampler", "ringdown_batch"],
     ],
     ids=["dynesty with no hooks", "ringdown_batch"],

@@ -29,6 +29,7 @@ def weak():
     return events.simulated(events.louder(events.SIGNAL, 0.35))
 
 
+@pytest.mark.slow
 def test_the_two_likelihoods_agree_with_each_other_and_with_quadrature(weak, tmp_path):
     likelihood, marginal = sample(FStatisticLikelihood, weak, tmp_path, save=False)
     _, time_domain = sample(TruncatedTimeDomainLikelihood, weak, tmp_path, save=False, sample="rslice", nlive=600)

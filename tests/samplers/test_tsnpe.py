@@ -84,6 +84,7 @@ def test_the_divergence_is_in_nats(rng):
 
 
 @needs_sbi
+@pytest.mark.slow
 def test_a_real_training_run_learns_and_matches_the_exact_sampler(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     likelihood = kerr(events.simulated(events.louder(events.SIGNAL, 0.7) | dict(amplitude_330=0)))
