@@ -19,7 +19,7 @@ import numpy as np
 from ..arrays import Array
 from . import BLOCK, LARGEST_GROWTH, WARPED_LOG
 from .jit import allocator, compiled, helper, scalar, variable, whole
-from .vector_math import exp, turned
+from .vector_math import exp, times, turned
 
 _NEGLIGIBLE_LOG = 46.0  # powers below e^-46 = 1e-20 are dropped, long before they become denormal
 
@@ -43,7 +43,7 @@ def _fill_powers(z: complex, blocks: int, real: Array, imaginary: Array) -> None
                 z.real * real[n] - z.imag * imaginary[n],
                 z.real * imaginary[n] + z.imag * real[n],
             )
-        z, filled = z * z, 2 * filled
+        z, filled = times(z, z), 2 * filled
 
 
 @helper
@@ -63,7 +63,15 @@ def _evaluate(rows: Array, first: int, real: Array, imaginary: Array, blocks: in
 
 @helper
 def _divide(numerator: complex, denominator: complex) -> complex:
-    return numerator * denominator.conjugate() * (1 / (denominator.real**2 + denominator.imag**2))
+    scale = 1 / (denominator.real**2 + denominator.imag**2)
+    return times(numerator, complex(scale * denominator.real, -scale * denominator.imag))
+
+
+@helper
+def response(view: Array, polarization: Array) -> complex:
+    """F+ h+ + Fx hx."""
+    plus, cross = polarization[0], polarization[1]
+    return complex(view[0] * plus.real + view[1] * cross.real, view[0] * plus.imag + view[1] * cross.imag)
 
 
 @helper
@@ -83,10 +91,10 @@ def _fill_gram(z: Array, p: Array, q: Array, gram: Array) -> None:
         for k in range(j + 1):
             plain = mixed = 0j
             for d in range(detectors):
-                plain += p[d, j] * p[d, k] - q[d, j] * q[d, k]
-                mixed += p[d, j] * p[d, k].conjugate() - q[d, j] * q[d, k].conjugate()
-            plain = 0.5 * _divide(plain, 1 - z[j] * z[k])
-            mixed = 0.5 * _divide(mixed, 1 - z[j] * z[k].conjugate())
+                plain += times(p[d, j], p[d, k]) - times(q[d, j], q[d, k])
+                mixed += times(p[d, j], p[d, k].conjugate()) - times(q[d, j], q[d, k].conjugate())
+            plain = _divide(plain, 2 - times(z[j] + z[j], z[k]))
+            mixed = _divide(mixed, 2 - times(z[j] + z[j], z[k].conjugate()))
             store_products(plain, mixed, j, k, gram)
 
 
@@ -103,7 +111,7 @@ def evaluate_at(
     """Each detector's P, Q and D by the shorter series, where |z| = exp(-decay). `real` and `imaginary` are scratch."""
     base, first, blocks = z, warped, _blocks(decay, polynomials.shape[2] - warped, _NEGLIGIBLE_LOG)
     if warped:
-        y = _divide(z - pole, 1 - pole * z)
+        y = _divide(z - pole, 1 - times(complex(pole), z))
         decay = -0.5 * math.log(y.real**2 + y.imag**2)
         if decay * warped > WARPED_LOG and _blocks(decay, warped, WARPED_LOG) < blocks:
             base, first, blocks = y, variable(0), _blocks(decay, warped, WARPED_LOG)
@@ -164,16 +172,12 @@ def inner_products(
                     size = exp(min(-rate * views[d, 2], LARGEST_GROWTH)) * (frequency * step <= np.pi)
                     delay = turned(size, frequency * views[d, 2])
                     for row in range(3):
-                        sums[d, row] *= delay
+                        sums[d, row] = times(sums[d, row], delay)
             projection = 0j
             for d in range(detectors):
-                plus, cross = polarizations[point, k, 0], polarizations[point, k, 1]
-                factor = complex(
-                    views[d, 0] * plus.real + views[d, 1] * cross.real,
-                    views[d, 0] * plus.imag + views[d, 1] * cross.imag,
-                )
-                p[d, k], q[d, k] = factor * sums[d, 0], factor * sums[d, 1]
-                projection += factor * sums[d, 2]
+                factor = response(views[d], polarizations[point, k])
+                p[d, k], q[d, k] = times(factor, sums[d, 0]), times(factor, sums[d, 1])
+                projection += times(factor, sums[d, 2])
             products[point, 2 * modes, 2 * k] = projection.real
             products[point, 2 * modes, 2 * k + 1] = -projection.imag
         _fill_gram(z, p, q, products[point])

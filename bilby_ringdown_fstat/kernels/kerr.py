@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..settings import SOLAR_MASS_SECONDS
 from .jit import compiled_scalar, helper, whole
-from .vector_math import turned
+from .vector_math import times, turned
 
 _FASTEST_DECAY = 1e-12  # floor on a damping time and on 1 + delta_damping_time, whose priors may reach 0
 
@@ -69,14 +69,17 @@ def kerr_modes(values: Array, splines: Array, harmonics: Array) -> tuple[Array, 
             else:
                 kerr = 0j
                 for order in range(4):
-                    kerr = kerr * x + splines[k, side, interval, order]
+                    kerr = times(kerr, complex(x)) + splines[k, side, interval, order]
                 omega[point, k] = complex(
                     kerr.real * unit * (1 + first), kerr.imag * unit / max(1 + second, _FASTEST_DECAY)
                 )
             plus, cross = _half_angle_polynomials(harmonics[k, node], cosine, sine)
             if nodes:
                 next_plus, next_cross = _half_angle_polynomials(harmonics[k, node + 1], cosine, sine)
-                plus, cross = plus + share * (next_plus - plus), cross + share * (next_cross - cross)
+                plus, cross = (
+                    plus + times(complex(share), next_plus - plus),
+                    cross + times(complex(share), next_cross - cross),
+                )
             polarizations[point, k, 0] = complex(
                 plus.real * cos_psi - cross.imag * sin_psi, plus.imag * cos_psi + cross.real * sin_psi
             )

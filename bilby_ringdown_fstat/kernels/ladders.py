@@ -10,8 +10,9 @@ import numpy as np
 
 from ..arrays import Array
 from . import LARGEST_GROWTH
-from .gohberg_semencul import evaluate_at, room_for_powers, store_products
+from .gohberg_semencul import evaluate_at, response, room_for_powers, store_products
 from .jit import compiled, helper
+from .vector_math import times
 
 
 @helper
@@ -101,18 +102,17 @@ def ladder_products(
                 evaluate_at(here, omega[point, k].imag * step, polynomials, warped, pole, real, imaginary, values)
                 z[0, k], z[1, k] = here.real, here.imag
                 for d in range(detectors):
-                    factor = views[d, 0] * polarizations[point, k, 0] + views[d, 1] * polarizations[point, k, 1]
-                    factor *= delays[d, 0]
-                    forward, backward = factor * values[d, 0], factor * values[d, 1]
+                    factor = times(response(views[d], polarizations[point, k]), delays[d, 0])
+                    forward, backward = times(factor, values[d, 0]), times(factor, values[d, 1])
                     p[d, 0, k], p[d, 1, k], q[d, 0, k], q[d, 1, k] = (
                         forward.real,
                         forward.imag,
                         backward.real,
                         backward.imag,
                     )
-                    projection += factor * values[d, 2]
-                    delays[d, 0] *= delays[d, 1]
-                here *= further
+                    projection += times(factor, values[d, 2])
+                    delays[d, 0] = times(delays[d, 0], delays[d, 1])
+                here = times(here, further)
             products[point, 2 * terms, 2 * term] = projection.real
             products[point, 2 * terms, 2 * term + 1] = -projection.imag
         _fill_gram(z, p, q, rungs, work, sums, products[point])

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..settings import SOLAR_MASS_SECONDS
 from .jit import compiled
+from .vector_math import times
 
 _BEYOND_EXTREMAL = 1.15  # the modes change fastest as chi_1 nears 1, and sqrt(1.15 - chi_1) spreads that out
 _ROUNDING = 1e-12
@@ -78,11 +79,11 @@ def mode_sinusoids(
                 factor *= cmath.exp(1j * omega[point, mode] * elapsed)
                 further = cmath.exp(1j * spacing * elapsed)
             for k in range(first, first + count):
-                weight = factor * complex(weights[2 * k], weights[2 * k + 1])
-                rungs[point, k] = omega[point, mode] + (k - first) * spacing
-                seen[point, k, 0] = weight * polarizations[point, mode, 0]
-                seen[point, k, 1] = weight * polarizations[point, mode, 1]
+                weight = times(factor, complex(weights[2 * k], weights[2 * k + 1]))
+                rungs[point, k] = omega[point, mode] + times(complex(k - first), spacing)
+                seen[point, k, 0] = times(weight, polarizations[point, mode, 0])
+                seen[point, k, 1] = times(weight, polarizations[point, mode, 1])
                 total += weight
-                factor *= further
+                factor = times(factor, further)
             sizes[point, mode] = math.sqrt(total.real**2 + total.imag**2)
     return rungs, seen, sizes

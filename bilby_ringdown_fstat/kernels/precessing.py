@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..settings import SOLAR_MASS_SECONDS
 from .jit import compiled_scalar
-from .vector_math import exp, turned
+from .vector_math import exp, times, turned
 
 # Columns of `values`, after the six that describe the binary's shape.
 TOTAL_MASS, DISTANCE, INCLINATION, PSI, PHASES = range(6, 11)
@@ -51,5 +51,5 @@ def excite(
                 amplitudes[i, part] = carried * quantities[i, columns[part]]
                 phasor = turned(amplitudes[i, part], values[i, PHASES + part])
                 for axis in range(2):
-                    total[i, k, axis] += phasor * polarizations[i, part, axis]
+                    total[i, k, axis] += times(phasor, polarizations[i, part, axis])
     return frequencies, total, amplitudes

@@ -38,6 +38,12 @@ def log(x: float) -> float:
 
 
 @helper
+def times(a: complex, b: complex) -> complex:
+    """a b. numba's own product recovers infinities as Python does, which takes much code at every use."""
+    return complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
+
+
+@helper
 def turned(size: float, angle: float) -> complex:
     """size e^(i angle). It takes a quarter of the angle, and doubles that twice."""
     x = 0.25 * angle - 0.5 * np.pi * np.floor(angle * (0.5 / np.pi) + 0.5)
