@@ -6,7 +6,7 @@ a helper waits for the kernel that calls it. That is quicker to compile, and lea
 
 from collections.abc import Callable
 from itertools import product
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numba
 import numpy as np
@@ -26,7 +26,18 @@ variable = cast(Callable[[int], int], np.int64)
 whole = cast(Callable[[float], int], np.int64)  # as `int`, which numba would compile anew for each type
 
 
-class _Helper(codegen.JITCodeLibrary):
+class _Kernel(codegen.JITCodeLibrary):
+    """Code that is optimised once, when it is whole. numba's own way takes three rounds, for code that is no faster."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager(opt=2)
+        passes.run(self._final_module, builder)
+
+
+class _Helper(_Kernel):
     """The code of a function that only other compiled functions call."""
 
     def _optimize_final_module(self) -> None:
@@ -36,6 +47,26 @@ class _Helper(codegen.JITCodeLibrary):
                 function.linkage = "linkonce_odr"
         self._shared_module = self._final_module.clone()
         super()._optimize_final_module()
+
+
+class _Typing:
+    """numba's typing context, which remembers the type of each operation. numba would try all its rules each time."""
+
+    _known: ClassVar[dict[Any, Any]] = {}
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        # An operator has no compiled code of its own, which would depend on the caller's options.
+        if getattr(getattr(function, "typing_key", None), "__module__", None) != "_operator":
+            return self._context.resolve_function_type(function, arguments, keywords)
+        if (key := (function, *arguments)) not in self._known:
+            self._known[key] = self._context.resolve_function_type(function, arguments, keywords)
+        return self._known[key]
 
 
 def _with_room[Function: Callable[..., Any]](function: Function) -> Function:
@@ -64,6 +95,7 @@ def _pipeline(base: Any, *attributes: str) -> type:
             return super().compile_extra(function)
 
         def define_pipelines(self) -> list[Any]:
+            self.state.typingctx = _Typing(self.state.typingctx)
             self.state.library = Library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
             self.state.library.enable_object_caching()
             steps = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
@@ -76,7 +108,7 @@ def _pipeline(base: Any, *attributes: str) -> type:
 
 
 _SHORT_LOOPS = "optsize", "noimplicitfloat", "noinline"  # neither unrolled nor vectorised
-_KERNEL, _SCALAR_KERNEL = _pipeline(codegen.JITCodeLibrary), _pipeline(codegen.JITCodeLibrary, *_SHORT_LOOPS)
+_KERNEL, _SCALAR_KERNEL = _pipeline(_Kernel), _pipeline(_Kernel, *_SHORT_LOOPS)
 _INLINED, _SCALAR = _pipeline(_Helper, "alwaysinline"), _pipeline(_Helper, *_SHORT_LOOPS)
 
 
