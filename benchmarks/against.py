@@ -38,6 +38,13 @@ for seed in range(seeds):
     generate_ringdown_parameters(events.batch_result(likelihood, seed=seed).posterior, likelihood)
 print((time.process_time() - start) / seeds)
 """
+# Unless they are forked, a release's workers are not its own children, and their time would go uncounted.
+COMMAND = """
+import multiprocessing, sys
+from bilby_ringdown_fstat.cli import main
+multiprocessing.set_start_method("fork")
+sys.exit(main())
+"""
 
 
 def variables(root):
@@ -50,7 +57,14 @@ def sampled(name, root):
 
 
 def shell(root, folder, name, *options, **more):
-    words = ["bilby_ringdown", name, root / "ini_examples" / "GW231123.ini", *events.local_data_options("GW231123")]
+    words = [
+        sys.executable,
+        "-c",
+        COMMAND,
+        name,
+        root / "ini_examples" / "GW231123.ini",
+        *events.local_data_options("GW231123"),
+    ]
     return command([*words, *options, *["--workers", 1] * (name != "run")], folder, **variables(root), **more).processor
 
 
